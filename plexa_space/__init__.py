@@ -1,0 +1,1 @@
+"""The space: many bodies under one brain."""

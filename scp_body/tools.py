@@ -1,0 +1,182 @@
+"""Tools: declared once by a method's signature, and checked against that contract everywhere."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any, TypeVar, overload
+
+from scp_body.decision import Decision, ToolCall, as_call
+from scp_body.errors import InputError, unknown
+from scp_body.messages import ToolSpec
+
+F = TypeVar("F", bound=Callable[..., Any])
+NAME = re.compile(r"[A-Za-z0-9_]{1,64}")
+
+
+class UnknownToolError(InputError):
+    """A call names a tool that the body has not declared."""
+
+
+@overload
+def tool(method: F, /) -> F: ...
+@overload
+def tool(*, safe: bool = False, needs_approval: bool = False) -> Callable[[F], F]: ...
+def tool(method: Any = None, /, *, safe: bool = False, needs_approval: bool = False) -> Any:
+    """Declare a method as a tool. Its signature and docstring are the brain's contract.
+
+    `safe` marks the one that stops the body: it takes no arguments and always passes the gate.
+    """
+
+    def mark(method: Any) -> Any:
+        method.__tool__ = {"safe": safe, "needs_approval": needs_approval}
+        return method
+
+    return mark if method is None else mark(method)
+
+
+def describe(name: str, method: Callable[..., Any]) -> ToolSpec:
+    """The contract of a bound method or a function."""
+    from pydantic import TypeAdapter
+
+    if not NAME.fullmatch(name):
+        raise InputError(f"tool name {name!r} must be 1 to 64 letters, digits or underscores")
+    for parameter in inspect.signature(method).parameters.values():
+        named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        if not named or parameter.annotation is parameter.empty:
+            raise InputError(f"tool {name}: {parameter} must be a named argument with a type, such as `speed: float`")
+    schema = TypeAdapter(method).json_schema()
+    definitions = schema.pop("$defs", {})
+    return ToolSpec(name, inspect.getdoc(method) or "", _inline(schema, definitions))
+
+
+def _inline(schema: Any, definitions: Mapping[str, Any]) -> Any:
+    """Replace references by what they name, and drop the titles that only cost tokens."""
+    if isinstance(schema, list):
+        return [_inline(item, definitions) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        rest = {key: value for key, value in schema.items() if key != "$ref"}
+        return _inline(definitions[schema["$ref"].rsplit("/", 1)[1]] | rest, definitions)
+    return {
+        key: _inline(value, definitions)
+        for key, value in schema.items()
+        if not (key == "title" and isinstance(value, str))
+    }
+
+
+def spec_from_parameters(name: str, description: str, parameters: Mapping[str, Mapping[str, Any]]) -> ToolSpec:
+    """A contract from the short form: `type`, `enum`, `min`, `max` and `required` by argument."""
+    spelled = {"min": "minimum", "max": "maximum"}
+    properties = {
+        argument: {spelled.get(key, key): value for key, value in facts.items() if key != "required"}
+        for argument, facts in parameters.items()
+    }
+    required = [argument for argument, facts in parameters.items() if facts.get("required")]
+    return ToolSpec(name, description, {"type": "object", "properties": properties, "required": required})
+
+
+class Toolbox:
+    """A body's contracts by name. An empty one accepts any label."""
+
+    def __init__(self, specs: Iterable[ToolSpec]) -> None:
+        self.specs = {spec.name: spec for spec in specs}
+
+    def check(self, decision: Decision) -> ToolCall:
+        """The call that `decision` stands for. Raises InputError unless it keeps its contract.
+
+        Nothing is converted: "0.5" and True are not numbers. Undeclared arguments are refused.
+        """
+        call = as_call(decision)
+        spec = self.specs.get(call.tool)
+        if spec is not None:
+            _check(spec.parameters, call.arguments, call.tool)
+        elif self.specs:
+            raise UnknownToolError(unknown("tool", call.tool, self.specs))
+        return call
+
+
+_TYPES: dict[str, Callable[[Any], bool]] = {
+    "number": lambda value: type(value) is float or (isinstance(value, Real) and not isinstance(value, bool)),
+    "integer": lambda value: isinstance(value, Integral) and not isinstance(value, bool),
+    "string": lambda value: isinstance(value, str),
+    "boolean": lambda value: isinstance(value, bool),
+    "array": lambda value: isinstance(value, (list, tuple)),
+    "object": lambda value: isinstance(value, Mapping),
+    "null": lambda value: value is None,
+}
+_BOUNDS: dict[str, tuple[str, Callable[[Any, Any], bool]]] = {
+    "minimum": ("at least", lambda value, bound: value >= bound),
+    "maximum": ("at most", lambda value, bound: value <= bound),
+    "exclusiveMinimum": ("above", lambda value, bound: value > bound),
+    "exclusiveMaximum": ("below", lambda value, bound: value < bound),
+    "multipleOf": ("a multiple of", lambda value, step: abs(math.remainder(value, step)) < 1e-9),
+    "minLength": ("of a length of at least", lambda value, bound: len(value) >= bound),
+    "maxLength": ("of a length of at most", lambda value, bound: len(value) <= bound),
+    "minItems": ("of a length of at least", lambda value, bound: len(value) >= bound),
+    "maxItems": ("of a length of at most", lambda value, bound: len(value) <= bound),
+    "pattern": ("of the form", lambda value, pattern: re.search(pattern, value) is not None),
+    "const": ("exactly", lambda value, only: _same(value, only)),
+    "enum": ("one of", lambda value, choices: any(_same(value, choice) for choice in choices)),
+    "type": ("of type", lambda value, name: _TYPES[name](value)),
+}
+
+
+def _same(value: Any, other: Any) -> bool:
+    return bool(value == other) and isinstance(value, bool) == isinstance(other, bool)
+
+
+def _check(schema: Mapping[str, Any], value: Any, path: str) -> None:
+    """Hold a value to a schema. This runs on the tick, where a general validator is too slow."""
+    if "anyOf" in schema:
+        _check_any(schema["anyOf"], value, path)
+    for keyword, bound in schema.items():
+        if keyword in _BOUNDS:
+            wording, holds = _BOUNDS[keyword]
+            try:
+                kept = holds(value, bound)
+            except (TypeError, KeyError, OverflowError, ValueError):
+                kept = False
+            if not kept:
+                raise InputError(f"{path} is {value!r:.60}; it must be {wording} {bound!r}")
+    if isinstance(value, str):
+        return
+    if isinstance(value, (float, Real)):
+        if not abs(value) <= sys.float_info.max:
+            raise InputError(f"{path} is {value!r:.60}; it must be a finite number")
+    elif isinstance(value, Mapping):
+        _check_fields(schema, value, path)
+    elif isinstance(value, (list, tuple)):
+        leading = schema.get("prefixItems", ())
+        for index, item in enumerate(value):
+            _check(leading[index] if index < len(leading) else schema.get("items", {}), item, f"{path}[{index}]")
+
+
+def _check_any(choices: Iterable[Mapping[str, Any]], value: Any, path: str) -> None:
+    reasons = []
+    for choice in choices:
+        try:
+            return _check(choice, value, path)
+        except InputError as error:
+            reasons.append(str(error))
+    raise InputError(", or else ".join(reasons))
+
+
+def _check_fields(schema: Mapping[str, Any], fields: Mapping[str, Any], path: str) -> None:
+    declared = schema.get("properties")
+    for name in schema.get("required", ()):
+        if name not in fields:
+            raise InputError(f"{path} needs the argument {name!r}")
+    for name, value in fields.items():
+        if declared is None:
+            rest = schema.get("additionalProperties")
+            _check(rest if isinstance(rest, Mapping) else {}, value, f"{path}.{name}")
+        elif name in declared:
+            _check(declared[name], value, f"{path}.{name}")
+        else:
+            raise InputError(f"{path}: {unknown('argument', name, declared)}")
