@@ -98,6 +98,8 @@ class Status:
     stats: Mapping[str, Any]
     stopped: bool = False
     leaving: bool = False
+    stamp: float = 0.0
+    """The body's own steady time. Commands echo it, so that the body can tell their age."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +113,8 @@ class Event:
     to: str = ""
     count: int = 1
     """How many events this one stands for, where a flood was thinned."""
+    decided: bool = False
+    """Whether the body makes a decision for this event itself."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +142,9 @@ class Reply:
     """Space to body: the end of the escalation with this id, as an answer or a refusal.
 
     `lesson` is the id to learn it under, or empty where it must not be replayed. `brain_calls`
-    is what it cost this body: none for a rule, or for a call that another body paid for.
+    is what it cost this body: none for a rule, or for a call that another body paid for. `audit`
+    asks the body to have the brain check this rule's answer, and `disputed` to put that decision
+    to the brain once more. After a refusal, asking again within `retry_after` is in vain.
     """
 
     id: str
@@ -148,18 +154,21 @@ class Reply:
     also_ok: tuple[Decision, ...] = ()
     lesson: str = ""
     brain_calls: int = 0
+    audit: bool = False
+    disputed: Decision | None = None
+    retry_after: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    """To a body: a call that it did not ask for. A brain's carries its task, age and the state seen."""
+    """To a body: a call that it did not ask for. `stamp` and `seen` are from the status it rests on."""
 
     id: str
     body: str
     call: ToolCall
     source: Source = "human"
     task: str = ""
-    age: float = 0.0
+    stamp: float | None = None
     seen: Situation | None = None
 
 

@@ -1,0 +1,73 @@
+"""One thing at a time, without threads waiting on each other."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+log = logging.getLogger(__name__)
+
+
+class Mailbox:
+    """A lock with a queue of jobs. `with mailbox:` takes a turn; `post` never waits for one.
+
+    A posted job runs at once if no turn is under way, and else when that turn ends. So a body and
+    a space can call each other from any thread, with no deadlock and no call inside another.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._depth = 0
+        self._jobs: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+        self._lock.release()
+        if self._jobs:
+            self._serve()
+
+    def post(self, job: Callable[..., object], *arguments: Any) -> None:
+        self._jobs.append((job, arguments))
+        self._serve()
+
+    def drain(self) -> None:
+        """Within a turn, run the jobs that are waiting."""
+        while self._jobs:
+            self._run_next()
+
+    @property
+    def in_turn(self) -> bool:
+        """Whether the calling thread is within a turn, where it must not wait for a job."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        depth = self._depth
+        self._lock.release()
+        if self._jobs:
+            self._serve()
+        return depth > 0
+
+    def _serve(self) -> None:
+        while self._jobs and self._lock.acquire(blocking=False):
+            self._depth += 1
+            try:
+                if self._depth > 1:
+                    return
+                if self._jobs:
+                    self._run_next()
+            finally:
+                self._depth -= 1
+                self._lock.release()
+
+    def _run_next(self) -> None:
+        job, arguments = self._jobs.popleft()
+        try:
+            job(*arguments)
+        except Exception:
+            log.exception("a message could not be handled")
