@@ -30,7 +30,8 @@ class Thought:
 
     `decision` is for the body that asked, `calls` for others, by name. `used_others` says whether
     the decision rested on another body's state; None leaves that to `Question.peeked`. `prompt`
-    and `reply` are the texts exchanged, and `requests` how many requests it took.
+    and `reply` are the texts exchanged, and `requests` how many requests it took. `rule_refused`
+    says why a rule that was offered is not here.
     """
 
     decision: Decision | None = None
@@ -43,6 +44,7 @@ class Thought:
     prompt: str = ""
     reply: str = ""
     requests: int = 1
+    rule_refused: str = ""
 
 
 @dataclass(slots=True)
@@ -51,6 +53,7 @@ class Question:
 
     `disputed` is an answer that this brain just contradicted: would it accept that too?
     `check_rule` is given where a rule may be taught, and raises InputError on an invalid one.
+    `correction` is why this brain's last reply to this question was sent back, if it was.
     """
 
     goal: str
@@ -60,6 +63,7 @@ class Question:
     disputed: Decision | None = None
     check_rule: Callable[[Mapping[str, Any]], object] | None = None
     peeked: bool = field(default=False, init=False)
+    correction: str = field(default="", init=False)
 
     @property
     def others(self) -> Sequence[BodyView]:
@@ -67,18 +71,25 @@ class Question:
         self.peeked = bool(self._others)
         return self._others
 
+    @property
+    def others_unmarked(self) -> Sequence[BodyView]:
+        """The other bodies, for code that does not decide or that sets `Thought.used_others` itself."""
+        return self._others
+
 
 class BrainError(RuntimeError):
     """A question got no usable reply.
 
     `code` is one of: timeout, unreachable, rejected, bad_reply, capped, brain_failed.
-    `requests` is how many requests were made all the same.
+    `requests` is how many requests were made all the same. `retry_after` is for how many seconds
+    asking again is pointless; 0 says nothing.
     """
 
-    def __init__(self, code: str, reason: str, requests: int = 0) -> None:
+    def __init__(self, code: str, reason: str, requests: int = 0, retry_after: float = 0.0) -> None:
         super().__init__(reason)
         self.code = code
         self.requests = requests
+        self.retry_after = retry_after
 
 
 class Brain(ABC):
