@@ -1,0 +1,1 @@
+"""Local memory: lessons, the layers that answer from them, and the evidence behind the error budget."""
