@@ -1,0 +1,5 @@
+# A tool's contract.
+
+string name
+string description
+string parameters  # JSON Schema of its arguments

@@ -1,0 +1,75 @@
+"""Installs with pip, with or without ROS 2, and as an ament_python package with colcon."""
+
+from glob import glob
+
+from setuptools import find_namespace_packages, find_packages, setup
+
+NAME = "plexa_space"
+ROS_WHEELS = [
+    "ros-rclpy[fastrtps]~=7.1.6",
+    *(f"ros-{name}~=5.3.6" for name in ("std-srvs", "std-msgs", "diagnostic-msgs", "geometry-msgs")),
+    *(f"ros-{name}~=5.3.6" for name in ("nav-msgs", "sensor-msgs", "trajectory-msgs")),
+]
+FEATURES = {
+    "sim": ["mujoco>=3.2", "pillow"],
+    "postgres": ["psycopg[binary]>=3.1"],
+    "anthropic": ["anthropic"],
+    "ollama": ["ollama>=0.5"],
+    "dashboard": ["nicegui>=3", "prometheus-client"],
+    "mcp": ["mcp>=2"],
+    "bags": ["rosbags"],
+    "plot": ["matplotlib"],
+}
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="An LLM teaches, the robot remembers: few brain calls, within an error budget, on ROS 2",
+    license="MIT",
+    python_requires=">=3.10",
+    packages=[
+        *find_packages(include=["scp_body*", "plexa_space*"]),
+        *find_namespace_packages(include=["plexa_space.adapters*"], exclude=["*.__pycache__"]),
+        "plexa_space.config",
+    ],
+    package_dir={"plexa_space.config": "config"},
+    package_data={"": ["py.typed", "*.json", "*.yaml", "*.md", "*.xml", "*.css", "*.perspective"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "aiohttp>=3.9",
+        "boto3",
+        "genai-prices; python_version >= '3.11'",
+        "numpy>=1.21",
+        "openai",
+        "pydantic>=2.7",
+        "rich",
+        "ruamel.yaml>=0.18",
+        "scikit-learn>=1.1",
+        "scipy>=1.8",
+        "sqlite-utils>=3.36",
+        "typer>=0.12",
+    ],
+    extras_require={
+        **FEATURES,
+        # ROS 2 itself, for a machine that has no ROS distribution. So it is no part of "all".
+        "ros": ROS_WHEELS,
+        "all": [requirement for requirements in FEATURES.values() for requirement in requirements],
+        "dev": ["hypothesis", "import-linter", "mypy", "psutil", "pytest", "ruff", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [
+            "plexa = plexa_space.cli:main",
+            "plexa_plan = plexa_space.ros.plan:main",
+            "body_node = plexa_space.ros.body_main:main",
+            "space_node = plexa_space.ros.space_main:main",
+            "mujoco_node = plexa_space.sim.node:main",
+            "watchdog_node = scp_body.ros.watchdog:main",
+        ]
+    },
+    zip_safe=False,
+)
