@@ -14,7 +14,6 @@ FEATURES = {
     "sim": ["mujoco>=3.2", "pillow"],
     "postgres": ["psycopg[binary]>=3.1"],
     "anthropic": ["anthropic"],
-    "ollama": ["ollama>=0.5"],
     "dashboard": ["nicegui>=3", "prometheus-client"],
     "mcp": ["mcp>=2"],
     "bags": ["rosbags"],
@@ -45,6 +44,7 @@ setup(
         "boto3",
         "genai-prices; python_version >= '3.11'",
         "numpy>=1.21",
+        "ollama>=0.5",
         "openai",
         "pydantic>=2.7",
         "rich",
@@ -59,7 +59,16 @@ setup(
         # ROS 2 itself, for a machine that has no ROS distribution. So it is no part of "all".
         "ros": ROS_WHEELS,
         "all": [requirement for requirements in FEATURES.values() for requirement in requirements],
-        "dev": ["hypothesis", "import-linter", "mypy", "psutil", "pytest", "ruff", "types-PyYAML"],
+        "dev": [
+            "huggingface-hub",
+            "hypothesis",
+            "import-linter",
+            "jsonschema",
+            "mypy",
+            "psutil",
+            "pytest",
+            "ruff",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -1,7 +1,6 @@
 """Real ROS 2 processes for tests, and a node that watches them. Importing this skips a module without ROS."""
 
 import signal
-import subprocess
 import sys
 import tempfile
 import threading

@@ -1,0 +1,5 @@
+# With this clone as the workspace. colcon does not look below a folder that has a package.xml.
+build: &paths
+  base-paths: [., scp_msgs]
+list: *paths
+test: *paths

@@ -1,0 +1,11 @@
+"""A trajectory-controlled arm, through its own driver. See config/arm.yaml."""
+
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch.actions import IncludeLaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    plexa = str(Path(__file__).with_name("plexa.launch.py"))
+    return LaunchDescription([IncludeLaunchDescription(plexa, launch_arguments=[("scenario", "arm")])])

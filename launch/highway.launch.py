@@ -1,0 +1,11 @@
+"""Several cars under one brain, in dense traffic. See config/highway.yaml."""
+
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch.actions import IncludeLaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    plexa = str(Path(__file__).with_name("plexa.launch.py"))
+    return LaunchDescription([IncludeLaunchDescription(plexa, launch_arguments=[("scenario", "highway")])])
