@@ -1,0 +1,126 @@
+"""A SQLite file in write-ahead mode, which several processes may use at once."""
+
+from __future__ import annotations
+
+import errno
+import itertools
+import sqlite3
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+from sqlite_utils import Database
+
+from scp_body.storage import schema
+from scp_body.storage.backend import RefusedRowError, StorageError, UnusableStorageError
+from scp_body.storage.sql import SqlBackend
+from scp_body.storage.tables import Row, Table
+
+APPLICATION_ID = int.from_bytes(b"PLXA", "big")
+_LOCK_WAIT = 1.0
+_TYPES = {"integer": "INTEGER", "json": "TEXT"}
+
+
+class _Connection(Database):
+    durable: bool | None = None
+
+
+class SqliteBackend(SqlBackend):
+    _faults = (sqlite3.Error, OverflowError)
+    _mark = "?"
+    _differs = "IS NOT"
+    _begin_snapshot = "BEGIN"
+
+    def __init__(self, path: Path, keep_logs: int) -> None:
+        super().__init__(str(path), keep_logs)
+        self._path = path
+
+    def _connect(self) -> _Connection:
+        self._prepare_path()
+        raw = sqlite3.connect(
+            self._path, _LOCK_WAIT, isolation_level=None, check_same_thread=False, cached_statements=32
+        )
+        try:
+            database = _Connection(raw, execute_plugins=False)
+            deadline = time.monotonic() + _LOCK_WAIT
+            while True:
+                try:
+                    self._set_up(database)
+                    return database
+                except sqlite3.OperationalError as error:
+                    # SQLite does not wait for the lock that a change of journal mode needs.
+                    if "locked" not in str(error) or time.monotonic() > deadline:
+                        raise
+                    raw.rollback()
+                    time.sleep(0.01)
+        except BaseException:
+            raw.close()
+            raise
+
+    def _prepare_path(self) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            # SQLite takes a file of one byte for an empty one, and would overwrite it.
+            if self._path.exists() and (not self._path.is_file() or self._path.stat().st_size == 1):
+                raise self._not_ours()
+        except StorageError:
+            raise
+        except OSError as error:
+            kind = StorageError if error.errno in (errno.ENOSPC, errno.EDQUOT) else UnusableStorageError
+            raise kind(f"{self.location} cannot be created: {error}") from None
+
+    def _set_up(self, database: _Connection) -> None:
+        current = schema.is_current(self._format(database), self.location)
+        database.enable_wal()
+        database.execute("PRAGMA journal_size_limit = 8000000")
+        if not current:
+            database.execute("BEGIN IMMEDIATE")
+            found = self._format(database)  # Another process may have been quicker.
+            if not schema.is_current(found, self.location):
+                database.execute(f"PRAGMA user_version = {schema.migrate(database.execute, found, _TYPES)}")
+                database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            database.execute("COMMIT")
+
+    def _format(self, database: _Connection) -> int:
+        owner, version, objects = database.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchall()[0]
+        if owner != APPLICATION_ID and (owner or version or objects):
+            raise self._not_ours()
+        return int(version)
+
+    def _not_ours(self) -> UnusableStorageError:
+        return UnusableStorageError(
+            f"{self.location} is not a Plexa memory file. It was left untouched: choose another path"
+        )
+
+    def _explain(self, error: Exception) -> StorageError:
+        text = str(error)  # Error codes arrive only with Python 3.11.
+        if "not a database" in text:
+            return self._not_ours()
+        if "malformed" in text:
+            return UnusableStorageError(
+                f"{self.location} is damaged ({text}); `sqlite3 FILE .recover` can save what is left"
+            )
+        if "unable to open" in text or "readonly" in text:
+            return UnusableStorageError(f"{self.location}: {text}; check its permissions and its folder's")
+        refused = isinstance(error, sqlite3.IntegrityError | sqlite3.DataError)
+        hint = " (is the disk full?)" if "I/O" in text else ""
+        return (RefusedRowError if refused else StorageError)(f"{self.location}: {text}{hint}")
+
+    def _begin_write(self, connection: _Connection, *, durable: bool, bulk: bool) -> None:
+        if connection.durable is not durable:
+            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            connection.durable = durable
+        connection.execute("BEGIN IMMEDIATE")
+
+    def _source(self, table: Table, rows: Sequence[Row]) -> tuple[str, list[Any]]:
+        # One statement for all rows: each statement must win the interpreter back from the tick.
+        marks = f"({','.join('?' * len(rows[0]))})"
+        return f"VALUES {','.join([marks] * len(rows))}", list(itertools.chain.from_iterable(rows))
+
+    def _among(self, column: str, cells: Sequence[Any]) -> tuple[str, Any]:
+        return f'"{column}" IN (SELECT value FROM json_each(?))', to_json(cells).decode()
