@@ -46,7 +46,9 @@ class Clock(Protocol):
     def after(self, seconds: float, action: Callable[[], object]) -> Timer:
         """Call `action` later. It must be quick."""
 
-    def spawn(self, work: Callable[[], T], done: Callable[[Future[T]], object], *, thinks: bool = False) -> None:
+    def spawn(
+        self, work: Callable[[], T], done: Callable[[Future[T]], object], *, thinks: bool = False
+    ) -> None:
         """Run `work` away from the caller, then `done`. `thinks` marks a brain's work."""
 
 
@@ -83,7 +85,9 @@ class RealClock:
                 self._changed.notify()
         return timer
 
-    def spawn(self, work: Callable[[], T], done: Callable[[Future[T]], object], *, thinks: bool = False) -> None:
+    def spawn(
+        self, work: Callable[[], T], done: Callable[[Future[T]], object], *, thinks: bool = False
+    ) -> None:
         threading.Thread(target=lambda: done(_settle(work)), name="plexa-work", daemon=True).start()
 
     def _serve(self) -> None:
@@ -126,7 +130,9 @@ class SteppedClock:
         heapq.heappush(self._timers, (self._now + seconds, next(self._order), timer))
         return timer
 
-    def spawn(self, work: Callable[[], T], done: Callable[[Future[T]], object], *, thinks: bool = False) -> None:
+    def spawn(
+        self, work: Callable[[], T], done: Callable[[Future[T]], object], *, thinks: bool = False
+    ) -> None:
         started = time.monotonic()
         future = _settle(work)
         delay = time.monotonic() - started if self.brain_delay is None else self.brain_delay

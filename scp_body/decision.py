@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 from scp_body.errors import InputError
 
 Source = Literal["reflex", "exact", "similar", "adaptive", "rule", "brain", "human", "guess"]
-LOCAL_SOURCES = frozenset({"reflex", "exact", "similar", "adaptive", "rule"})
+MEMORY_SOURCES = frozenset({"exact", "similar", "adaptive"})
+LOCAL_SOURCES = MEMORY_SOURCES | {"reflex", "rule"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,3 +100,8 @@ class Answer(NamedTuple):
     def score(self) -> float | None:
         """The score of the rule that answered, if one did."""
         return self.why.score
+
+    def replaced_by(self, decision: Decision) -> Answer:
+        """This answer, after a guardrail has put another decision in its place."""
+        why = self.why._replace(note=f"a guardrail put this in place of {self.decision}")
+        return self._replace(decision=decision, why=why)

@@ -121,7 +121,11 @@ def _keys_at(model: type[BaseModel], path: list[str | int]) -> list[str]:
 
 
 def _model_in(annotation: Any) -> type[BaseModel] | None:
-    if typing.get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+    if (
+        typing.get_origin(annotation) is None
+        and isinstance(annotation, type)
+        and issubclass(annotation, BaseModel)
+    ):
         return annotation
     return next(filter(None, map(_model_in, typing.get_args(annotation))), None)
 
@@ -153,6 +157,8 @@ def load_object(reference: str, folder: Path | None = None) -> Any:
         raise InputError(f"{reference!r} must have the form FILE:NAME, such as safety.py:keep_slow")
     module = load_module((folder or Path.cwd()) / Path(file).expanduser())
     if not callable(getattr(module, name, None)):
-        own = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        own = [
+            key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__
+        ]
         raise InputError(f"{file}: {unknown('function', name, own)}")
     return getattr(module, name)

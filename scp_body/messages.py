@@ -29,9 +29,9 @@ class Priority(IntEnum):
 class Refusal:
     """Why something was not done: a `code` for programs, a `reason` for people.
 
-    From the gate: unknown_tool, bad_arguments, limit, guardrail, denied, stopped, sensors, stale,
-    tool_failed. From a space: replaced, queue_full, no_brain, no_body, timeout, shutdown, and the
-    codes of `BrainError`.
+    From the gate: unknown_tool, bad_arguments, limit, guardrail, rate, denied, stopped, sensors,
+    stale, reflex. From a tool: tool_failed, cancelled. From a space: replaced, queue_full, no_brain,
+    no_body, timeout, shutdown, and the codes of `BrainError`.
     """
 
     code: str
@@ -256,7 +256,9 @@ class Share:
     """Whether these are old lessons, which test no model, rather than news."""
 
 
-FromBody = Manifest | Status | Event | Escalation | Result | Decided | Outcome | ApprovalRequest | Holdings | Share
+FromBody = (
+    Manifest | Status | Event | Escalation | Result | Decided | Outcome | ApprovalRequest | Holdings | Share
+)
 ToBody = Briefing | Reply | Command | Verdict | Stop | Share | Event
 ToSpaceLink = Callable[[FromBody], object]
 ToBodyLink = Callable[[ToBody], object]

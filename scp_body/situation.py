@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from scp_body.errors import InputError
+
 Situation = Mapping[str, Any]
 """Names to numbers, booleans, strings, lists of numbers or further mappings."""
+MAX_DEPTH = 16
+_PLAIN = frozenset({float, int, str, bool, type(None)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +39,23 @@ def flatten(situation: Situation, prefix: str = "") -> dict[str, Any]:
         else:
             flat[f"{prefix}{name}"] = value
     return flat
+
+
+def snapshot(situation: Situation, depth: int = 0) -> dict[str, Any]:
+    """A copy in plain types, which its owner cannot change afterwards. NumPy values become Python's."""
+    if not isinstance(situation, Mapping):
+        raise InputError(f"a situation is a mapping from names to values, not {situation!r:.60}")
+    return {
+        name: value if type(value) in _PLAIN else _plain(value, depth + 1)
+        for name, value in situation.items()
+    }
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise InputError(f"a situation is nested deeper than the limit of {MAX_DEPTH}")
+    if isinstance(value, Mapping):
+        return snapshot(value, depth)
+    if isinstance(value, (list, tuple)):
+        return [item if type(item) in _PLAIN else _plain(item, depth + 1) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -17,7 +17,10 @@ def task_of(manifest: Manifest, goal: str, scripted: bool) -> Task:
         "goal": " ".join(goal.split()),
         "prompt": " ".join(" ".join([manifest.prompt, *manifest.constraints]).split()),
         "tools": {
-            spec.name: {"description": " ".join(spec.description.split()), "parameters": _outline(spec.parameters)}
+            spec.name: {
+                "description": " ".join(spec.description.split()),
+                "parameters": _outline(spec.parameters),
+            }
             for spec in manifest.tools
         },
         "features": {feature.name: feature.unit for feature in manifest.features},

@@ -7,6 +7,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypeVar, overload
 
@@ -39,19 +40,48 @@ def tool(method: Any = None, /, *, safe: bool = False, needs_approval: bool = Fa
     return mark if method is None else mark(method)
 
 
-def describe(name: str, method: Callable[..., Any]) -> ToolSpec:
-    """The contract of a bound method or a function."""
-    from pydantic import TypeAdapter
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """A contract and the function behind it, which takes the arguments by name and may be async."""
 
-    if not NAME.fullmatch(name):
-        raise InputError(f"tool name {name!r} must be 1 to 64 letters, digits or underscores")
+    spec: ToolSpec
+    run: Callable[..., Any]
+    safe: bool = False
+    needs_approval: bool = False
+
+    def __post_init__(self) -> None:
+        name = self.spec.name
+        if not NAME.fullmatch(name):
+            raise InputError(f"tool name {name!r} must be 1 to 64 letters, digits or underscores")
+        if self.safe and (self.needs_approval or self.spec.parameters.get("required")):
+            raise InputError(f"{name} is the safe tool, so it can need neither arguments nor approval")
+
+
+def tools_of(owner: object) -> list[Tool]:
+    """The methods of `owner` that are marked as tools. An override keeps the mark."""
+    marks = {
+        name: member.__tool__
+        for cls in reversed(type(owner).__mro__)
+        for name, member in vars(cls).items()
+        if inspect.isfunction(member) and hasattr(member, "__tool__")
+    }
+    return [_declared(name, getattr(owner, name), **mark) for name, mark in marks.items()]
+
+
+def _declared(name: str, method: Callable[..., Any], **mark: bool) -> Tool:
+    from pydantic import TypeAdapter, validate_call
+
     for parameter in inspect.signature(method).parameters.values():
         named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
         if not named or parameter.annotation is parameter.empty:
-            raise InputError(f"tool {name}: {parameter} must be a named argument with a type, such as `speed: float`")
+            raise InputError(
+                f"tool {name}: {parameter} must be a named argument with a type, such as `speed: float`"
+            )
     schema = TypeAdapter(method).json_schema()
     definitions = schema.pop("$defs", {})
-    return ToolSpec(name, inspect.getdoc(method) or "", _inline(schema, definitions))
+    spec = ToolSpec(name, inspect.getdoc(method) or "", _inline(schema, definitions))
+    # Enums and models arrive as plain data, and the method expects their own types.
+    return Tool(spec, validate_call(method) if definitions else method, **mark)
 
 
 def _inline(schema: Any, definitions: Mapping[str, Any]) -> Any:
@@ -70,7 +100,9 @@ def _inline(schema: Any, definitions: Mapping[str, Any]) -> Any:
     }
 
 
-def spec_from_parameters(name: str, description: str, parameters: Mapping[str, Mapping[str, Any]]) -> ToolSpec:
+def spec_from_parameters(
+    name: str, description: str, parameters: Mapping[str, Mapping[str, Any]]
+) -> ToolSpec:
     """A contract from the short form: `type`, `enum`, `min`, `max` and `required` by argument."""
     spelled = {"min": "minimum", "max": "maximum"}
     properties = {
@@ -154,7 +186,9 @@ def _check(schema: Mapping[str, Any], value: Any, path: str) -> None:
     elif isinstance(value, (list, tuple)):
         leading = schema.get("prefixItems", ())
         for index, item in enumerate(value):
-            _check(leading[index] if index < len(leading) else schema.get("items", {}), item, f"{path}[{index}]")
+            _check(
+                leading[index] if index < len(leading) else schema.get("items", {}), item, f"{path}[{index}]"
+            )
 
 
 def _check_any(choices: Iterable[Mapping[str, Any]], value: Any, path: str) -> None:

@@ -1,0 +1,3 @@
+from plexa_space.cli import main
+
+main()

@@ -1,0 +1,174 @@
+"""How a space answers an escalation: by a rule if one knows, and else by the brain."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from plexa_space.commands import Commands
+from plexa_space.members import Member, Roster
+from plexa_space.vertical_memory import VerticalMemory
+from scp_body.brains.base import Question, Thought
+from scp_body.clock import Clock
+from scp_body.consult.consultant import Consultant
+from scp_body.decision import ToolCall, as_call
+from scp_body.errors import InputError
+from scp_body.mailbox import Mailbox
+from scp_body.messages import Escalation, Event, Priority, Refusal, Reply
+from scp_body.records import TrailEntry, new_id
+
+WAKE = "wake-"
+"""Begins the id of a question that the space asks of its own accord, for an event or a new goal."""
+FIRST_RETRY, LONGEST_RETRY = 0.5, 30.0
+
+
+class Counsel:
+    """The Consultant's client in a space. It gathers what the brain sees, and hands out what it says."""
+
+    def __init__(
+        self,
+        roster: Roster,
+        rules: VerticalMemory,
+        commands: Commands,
+        record: Callable[[TrailEntry], None],
+        clock: Clock,
+        mailbox: Mailbox,
+        **limits: int,
+    ) -> None:
+        self.goal = ""
+        self.counts = dict.fromkeys(("escalations", "rule_answers", "wakes"), 0)
+        self.consultant = Consultant(self, clock, mailbox, **limits)
+        self.record = record
+        self._roster = roster
+        self._rules = rules
+        self._commands = commands
+        self._clock = clock
+        self._mailbox = mailbox
+        self._seen: dict[str, dict[str, tuple[str, dict[str, Any], float | None]]] = {}
+        self._retry_in = FIRST_RETRY
+        self._retries: set[str] = set()
+
+    def escalate(self, escalation: Escalation) -> None:
+        if self.consultant.is_repeat(escalation):
+            return
+        self.counts["escalations"] += 1
+        if reply := self._without_brain(escalation):
+            self.deliver(escalation, replace(reply, id=escalation.id, body=escalation.body))
+        else:
+            self.consultant.submit(escalation)
+
+    def notice(self, member: Member, event: Event) -> None:
+        """Wake the brain for an event that is CRITICAL, or that a body of another kind could act on."""
+        least = Priority.HIGH if member.manifest.tools else Priority.NORMAL
+        if event.decided or event.priority < least:
+            return
+        kind = member.manifest.kind
+        if event.priority == Priority.CRITICAL or any(
+            other.manifest.tools and other.manifest.kind != kind for other in self._roster
+        ):
+            situation = {**member.last_seen()[0], **event.payload, "event": event.type}
+            self.wake(Escalation("", member.name, member.task.id, situation, event.priority))
+
+    def wake(self, cause: Escalation) -> None:
+        """Ask the brain with nobody waiting. With no body named, the cause is the goal."""
+        if self.consultant.brain is not None:
+            self.counts["wakes"] += 1
+            lane = (WAKE, cause.body, cause.priority == Priority.CRITICAL)
+            self.consultant.submit(replace(cause, id=WAKE + new_id(), bypass_cache=True), lane)
+
+    def question_for(self, escalation: Escalation) -> Question | Reply:
+        # A rule may have been taught, or the goal changed, while this one was in the queue.
+        if not escalation.id.startswith(WAKE) and (reply := self._without_brain(escalation)):
+            return reply
+        now, asker = self._clock.now(), self._roster.get(escalation.body)
+        members = list(self._roster)
+        self._seen[escalation.id] = {member.name: (member.task.id, *member.last_seen()) for member in members}
+        others = [member.view(now) for member in members if member is not asker]
+        question = Question(
+            self.goal, asker and asker.view(now), escalation.situation, others, escalation.disputed
+        )
+        if asker and not escalation.bypass_cache:
+            question.check_rule = lambda spec: self._rules.check(asker.manifest, spec, escalation.situation)
+        return question
+
+    def heard(self, escalation: Escalation, question: Question, thought: Thought, reply: Reply) -> Reply:
+        asker, calls = self._roster.get(escalation.body), list(thought.calls)
+        if escalation.id.startswith(WAKE):
+            self._retry_in = FIRST_RETRY
+            if asker and asker.manifest.tools and thought.decision is not None:
+                calls.append((asker.name, as_call(thought.decision)))
+        if asker and question.asker:
+            asker.recent.heard(question.asker)
+        for name, call in calls:
+            self._command(escalation, name, call)
+        if asker is None or not reply.lesson or thought.decision is None:
+            return reply
+        second_opinion = escalation.disputed is not None
+        facts = (asker.manifest, escalation.task, escalation.situation, thought.decision, thought.also_ok)
+        disputed = self._rules.observe(*facts, second_opinion=second_opinion)
+        if thought.rule is not None and reply.answer:
+            try:
+                self._rules.teach(asker.manifest, escalation.task, thought.rule, reply.answer.why.origin)
+            except InputError as error:
+                text = f"refused the brain's rule: {error}"
+                self.record(
+                    TrailEntry(
+                        new_id(), self._clock.wall(), "refusal", asker.name, text, {"rule": thought.rule}
+                    )
+                )
+        return replace(reply, disputed=disputed)
+
+    def deliver(self, escalation: Escalation, reply: Reply) -> None:
+        self._seen.pop(escalation.id, None)
+        member = self._roster.get(escalation.body)
+        if not escalation.id.startswith(WAKE):
+            if member:
+                member.tell(reply)
+            return
+        if member and reply.brain_calls:
+            member.tell(Reply("", member.name, brain_calls=reply.brain_calls))
+        failed = reply.refusal and reply.refusal.code not in (
+            "replaced",
+            "no_decision",
+            "shutdown",
+            "no_brain",
+        )
+        if (
+            failed
+            and (escalation.priority == Priority.CRITICAL or member is None)
+            and escalation.body not in self._retries
+        ):
+            self._retries.add(escalation.body)
+            self._clock.after(
+                max(self._retry_in, reply.retry_after), lambda: self._mailbox.post(self._retry, escalation)
+            )
+            self._retry_in = min(2 * self._retry_in, LONGEST_RETRY)
+
+    def _retry(self, cause: Escalation) -> None:
+        self._retries.discard(cause.body)
+        member = self._roster.present(cause.body)
+        if not cause.body:
+            self.wake(cause)
+        elif member and any(
+            event.priority == Priority.CRITICAL for event in member.view(self._clock.now()).events
+        ):
+            self.wake(replace(cause, situation={**cause.situation, **member.last_seen()[0]}))
+
+    def _without_brain(self, escalation: Escalation) -> Reply | None:
+        member = self._roster.get(escalation.body)
+        if member is None or escalation.task != member.task.id:
+            return Reply("", "", refusal=Refusal("stale", "the goal or the task has changed"))
+        if escalation.audit or escalation.bypass_cache:
+            return None
+        answer = self._rules.answer(member.manifest, escalation.task, escalation.situation)
+        if answer is None:
+            return None
+        self.counts["rule_answers"] += 1
+        return Reply("", "", answer, audit=self._rules.audit_due(answer))
+
+    def _command(self, escalation: Escalation, name: str, call: ToolCall) -> None:
+        """Pass on a call of the brain's, with what it saw of that body, so that the body can tell if it is stale."""
+        if seen := self._seen.get(escalation.id, {}).get(name):
+            task, state, stamp = seen
+            self._commands.send(name, call, source="brain", task=task, stamp=stamp, seen=state)

@@ -1,0 +1,212 @@
+"""From an answer, through the gate and any approval, to a tool. No tool is called anywhere else."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from scp_body.decision import Answer, ToolCall, Why, as_call
+from scp_body.loop.approvals import Approvals
+from scp_body.loop.context import Context
+from scp_body.loop.knowledge import Knowledge
+from scp_body.loop.outcomes import Outcomes, Standing
+from scp_body.messages import Decided, Refusal, Verdict
+from scp_body.situation import Situation
+from scp_body.tools import Tool
+from scp_body.trail import refusal_entry
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from scp_body.loop.async_tools import AsyncTools
+
+Done = Callable[[Any, "Refusal | None"], object]
+_HOLD = Why("holding")
+
+
+@dataclass(frozen=True, slots=True)
+class Act:
+    """An answer on its way to a tool.
+
+    `done` gets the tool's value or the refusal. `stale` tells, after a wait for approval, why the
+    answer has gone out of date. A `repeat` carries out a decision that was counted before.
+    """
+
+    situation: Situation
+    answer: Answer
+    latency: float = 0.0
+    done: Done | None = None
+    stale: Callable[[], str] | None = None
+    repeat: bool = False
+    judged: bool = True
+
+
+class Actor:
+    """Runs what the gate admits, and keeps the decision that stands."""
+
+    def __init__(self, context: Context, knowledge: Knowledge, tools: Mapping[str, Tool]) -> None:
+        self.standing: Standing | None = None
+        self.outcomes = Outcomes(context, knowledge)
+        self.approvals = Approvals(context, {name for name, tool in tools.items() if tool.needs_approval})
+        self.async_tools: AsyncTools | None = None
+        self._context = context
+        self._knowledge = knowledge
+        self._tools = tools
+
+    @property
+    def running(self) -> bool:
+        """Whether an async tool is under way."""
+        return self.standing is not None and self.standing.cancel is not None
+
+    def act(self, act: Act, *, approved: ToolCall | None = None) -> Refusal | None:
+        """Take an answer through the gate. Returns the refusal, unless it runs or awaits approval."""
+        context, answer = self._context, act.answer
+        call = context.gate.admit(context.view(act.situation), answer.decision)
+        if isinstance(call, Refusal):
+            return self.refuse(act, call)
+        if call != as_call(answer.decision):
+            act = replace(act, answer=answer.replaced_by(call), judged=False)
+        if call != approved and self.approvals.needed(call, answer):
+            if approved:
+                return self.refuse(act, Refusal("denied", f"{call} was not approved"))
+            self.approvals.request(
+                call, act.situation, answer, lambda verdict: self._on_verdict(act, call, verdict)
+            )
+            return None
+        return self._run(act, call)
+
+    def refuse(self, act: Act, refusal: Refusal) -> Refusal:
+        if act.done or not act.repeat:
+            self.announce(self._context.next_id(), act, refusal)
+        if act.done:
+            act.done(None, refusal)
+        return refusal
+
+    def hold(self) -> None:
+        """End the standing decision with no outcome, and run the safe tool if it is not in force."""
+        safe, standing = self._context.gate.safe_call, self.standing
+        if standing is not None and standing.call == safe:
+            return
+        self._displace("human")
+        self.standing = None
+        if safe is not None:
+            self._run(Act({}, Answer(safe, 0.0, "guess", _HOLD), repeat=True), safe)
+
+    def halt(self, refusal: Refusal) -> None:
+        """Void what awaits approval, and run the safe tool even if it ran last."""
+        self._hold_anew()
+        self.approvals.void(refusal)
+
+    def conclude(self) -> None:
+        """The standing decision's time is up."""
+        if self.standing is not None:
+            self.outcomes.conclude(self.standing)
+
+    def announce(self, identity: str, act: Act, refusal: Refusal | None = None) -> None:
+        """Count a decision or a refusal, and tell whoever listens."""
+        context = self._context
+        if refusal is None:
+            context.tally.sources[act.answer.source] += 1
+            if context.link is None and not context.listeners:
+                return
+        facts = (act.situation, act.answer, act.latency, refusal, context.settings.shadow)
+        decided = Decided(identity, context.manifest.body, context.clock.wall(), *facts)
+        if refusal is not None:
+            context.tally.counts["refused"] += 1
+            context.storage.put(refusal_entry(decided))
+        context.send(decided)
+
+    def _on_verdict(self, act: Act, call: ToolCall, verdict: Verdict | Refusal) -> None:
+        if isinstance(verdict, Refusal):
+            self.refuse(act, verdict)
+        elif moved := act.stale and act.stale():
+            self.refuse(act, Refusal("stale", f"approved, but {moved}"))
+        elif verdict.word == "edit" and verdict.call is not None:
+            edit = Answer(verdict.call, 1.0, "human", Why(f"edited from {call}", "human"))
+            self.act(replace(act, answer=edit, situation=self._now(act), repeat=False), approved=verdict.call)
+        else:
+            self.act(replace(act, situation=self._now(act), repeat=False), approved=call)
+
+    def _now(self, act: Act) -> Situation:
+        """After a wait the gate must see the state as it is, not as it was."""
+        hooks = self._context.hooks
+        now = {**hooks.state, **(hooks.situation() or {})}
+        return {name: now.get(name, value) for name, value in act.situation.items()}
+
+    def _displace(self, source: str) -> None:
+        """Make room for a new decision. One that a person or a stop overrides has no outcome."""
+        standing = self.standing
+        if standing is None:
+            return
+        if source != "human":
+            self.outcomes.conclude(standing, cut_short=source == "reflex")
+        elif not standing.ended:
+            standing.open = False
+        if standing.cancel:
+            standing.cancel()
+            standing.cancel = None
+
+    def _run(self, act: Act, call: ToolCall) -> Refusal | None:
+        context, source = self._context, act.answer.source
+        if act.repeat and self.standing and self.running and self.standing.call == call:
+            return None
+        self._displace(source)
+        shadow = context.settings.shadow
+        judged = act.judged and not shadow and source not in ("guess", "reflex", "human")
+        facts = (act.situation, act.answer, call, judged)
+        standing = self.standing = Standing(context.next_id(), self._knowledge.task.id, *facts)
+        standing.was_bad = judged and self.outcomes.evaluate() is False
+        if source != "guess" and (judged or not act.repeat):
+            self.outcomes.note(standing)
+        context.gate.ran(call)
+        try:
+            value = None if shadow else self._tools[call.tool].run(**call.arguments)
+        except Exception as error:
+            return self._failed(act, standing, error)
+        if not act.repeat:
+            self.announce(standing.id, act)
+        if value is not None and inspect.isawaitable(value):
+            standing.cancel = self._async().start(
+                value, lambda task: context.mailbox.post(self._ended, act, standing, task)
+            )
+        elif act.done:
+            act.done(value, None)
+        return None
+
+    def _async(self) -> AsyncTools:
+        if self.async_tools is None:
+            from scp_body.loop.async_tools import AsyncTools
+
+            self.async_tools = AsyncTools(self._context.clock)
+        return self.async_tools
+
+    def _ended(self, act: Act, standing: Standing, task: asyncio.Future[Any]) -> None:
+        standing.cancel = None
+        context, current = self._context, self.standing
+        if not task.cancelled() and (error := task.exception()):
+            self._failed(act, standing, error)
+        elif act.done and task.cancelled():
+            act.done(None, Refusal("cancelled", context.gate.stopped or "a newer decision took its place"))
+        elif act.done:
+            act.done(task.result(), None)
+        # A cancelled tool runs on until its next await, and may have undone the safe tool.
+        holding = current is not None and current is not standing and current.call == context.gate.safe_call
+        if holding and standing.call != context.gate.safe_call and not context.closed:
+            self._hold_anew()
+
+    def _hold_anew(self) -> None:
+        self._displace("human")
+        self.standing = None
+        self.hold()
+
+    def _failed(self, act: Act, standing: Standing, error: BaseException) -> Refusal:
+        refusal = Refusal("tool_failed", f"{standing.call} raised {type(error).__name__}: {error}")
+        self._context.warn(refusal.reason, error)
+        self.outcomes.record(standing, False)
+        if standing is self.standing:
+            self.standing = None
+            if standing.call != self._context.gate.safe_call:
+                self.hold()
+        return self.refuse(act, refusal)

@@ -1,0 +1,116 @@
+"""What the parts of one body share."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from scp_body.clock import Clock
+from scp_body.gate import Gate
+from scp_body.hooks import Hooks
+from scp_body.loop.tally import Tally
+from scp_body.mailbox import Mailbox
+from scp_body.messages import FromBody, Manifest, ToSpaceLink
+from scp_body.records import TrailEntry
+from scp_body.settings import BodySettings
+from scp_body.situation import Situation
+from scp_body.storage import Storage
+
+log = logging.getLogger("scp_body")
+STILL_TICKING = 1.0
+"""Seconds without a tick, beyond its period, after which a body counts as not running."""
+
+
+@dataclass(eq=False)
+class Context:
+    """`link` leads to the space, or to the body's own brain. `listeners` only look on."""
+
+    hooks: Hooks
+    manifest: Manifest
+    settings: BodySettings
+    gate: Gate
+    clock: Clock
+    storage: Storage
+    link: ToSpaceLink | None = None
+    listeners: list[ToSpaceLink] = field(default_factory=list)
+    mailbox: Mailbox = field(default_factory=Mailbox)
+    tally: Tally = field(default_factory=Tally)
+    closed: bool = False
+
+    def __post_init__(self) -> None:
+        self._ids = itertools.count(1)
+        self._ticker = 0
+        self._ticking_until = float("-inf")
+        self._for_tick: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
+        self._last_warning = ""
+        self._rescue_set = False
+
+    def next_id(self) -> str:
+        return f"{self.manifest.session}-{next(self._ids)}"
+
+    def view(self, situation: Situation | None) -> Situation:
+        """What reflexes and the gate see: the whole state, under the situation."""
+        return {**self.hooks.state, **situation} if situation else self.hooks.state
+
+    def send(self, message: FromBody) -> None:
+        """Tell the link and the listeners. A broken one must not break the tick."""
+        for deliver in (self.link, *self.listeners):
+            try:
+                if deliver:
+                    deliver(message)
+            except Exception as error:
+                self.warn(f"could not send a {type(message).__name__}: {error!r}")
+
+    def trail(self, kind: str, text: str, **detail: Any) -> None:
+        self.storage.put(
+            TrailEntry(self.next_id(), self.clock.wall(), kind, self.manifest.body, text, detail)
+        )
+
+    def warn(self, text: str, error: BaseException | None = None) -> None:
+        """Log a problem, but not again on each tick that it lasts."""
+        if text != self._last_warning:
+            self._last_warning = text
+            log.warning("%s: %s", self.manifest.body, text, exc_info=error)
+
+    def on_tick(self, job: Callable[..., object], *arguments: Any) -> None:
+        """Run a job that may call a tool: on the tick's thread, or at once if nothing ticks."""
+        self._for_tick.append((job, arguments))
+        if self._ticker == threading.get_ident() or not self.ticking:
+            self.run_waiting()
+        elif not self._rescue_set:
+            self._rescue()
+
+    @property
+    def ticking(self) -> bool:
+        return not self.closed and self.clock.now() <= self._ticking_until
+
+    @property
+    def backlog(self) -> int:
+        return len(self._for_tick)
+
+    def begin_tick(self, now: float) -> None:
+        period = 1 / self.settings.tick_hz
+        self._ticker = threading.get_ident()
+        self._ticking_until = now + period + STILL_TICKING
+        self.tally.tick(now, period)
+
+    def run_waiting(self) -> None:
+        while self._for_tick:
+            job, arguments = self._for_tick.popleft()
+            try:
+                job(*arguments)
+            except Exception as error:
+                self.warn(f"{getattr(job, '__name__', 'a job')} raised {error!r}", error)
+
+    def _rescue(self) -> None:
+        """Ticks may end while jobs still wait for one."""
+        self._rescue_set = self.ticking and bool(self._for_tick)
+        if self._rescue_set:
+            self.clock.after(STILL_TICKING, lambda: self.mailbox.post(self._rescue))
+        elif not self.ticking:
+            self.run_waiting()

@@ -1,0 +1,165 @@
+"""Decisions outside the body's own pace: for its events, for commands, and for waiting callers."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from dataclasses import replace
+
+from scp_body.decision import MEMORY_SOURCES, Answer, Why, as_call
+from scp_body.gate import FORBIDDEN
+from scp_body.loop.actor import Act, Actor, Done
+from scp_body.loop.asker import Asker, Pending
+from scp_body.loop.context import Context
+from scp_body.loop.knowledge import Knowledge
+from scp_body.loop.outcomes import Standing
+from scp_body.loop.pilot import Pilot
+from scp_body.messages import Command, Event, Priority, Refusal, Reply
+from scp_body.situation import Situation
+
+Current = Callable[[], "Situation | None"]
+REMEMBERED_COMMANDS = 256
+
+
+class Errands:
+    """What runs from here stands for `stands_for`; then the body goes back to its own decisions."""
+
+    def __init__(
+        self, context: Context, knowledge: Knowledge, asker: Asker, actor: Actor, pilot: Pilot
+    ) -> None:
+        self.stopped_at = float("-inf")
+        """Nothing that was asked for before this steady time may run."""
+        self._context = context
+        self._knowledge = knowledge
+        self._asker = asker
+        self._actor = actor
+        self._pilot = pilot
+        self._commands: dict[str, None] = {}
+
+    def for_event(self, event: Event) -> None:
+        """Decide on one of the body's own events, and act."""
+        context = self._context
+
+        def current() -> Situation | None:
+            return context.hooks.situation_for(event)
+
+        def act(pending: Pending, answer: Answer) -> None:
+            asked, now = pending.escalation, current()
+            if now is None or self._objection(asked.task, pending.since, asked.situation, now):
+                context.tally.counts["late_answers"] += 1
+            else:
+                self.carry_out(Act(now, answer, context.clock.now() - pending.since), current)
+
+        def on_reply(pending: Pending, reply: Reply) -> None:
+            if reply.answer is not None:
+                context.on_tick(act, pending, reply.answer)
+
+        if context.gate.stopped or (situation := current()) is None:
+            return
+        self._pilot.freshness.note(situation)
+        if answer := self._knowledge.fixed(context.view(situation)) or self._asker.recall(situation):
+            refusal = self.carry_out(Act(situation, answer), current)
+            if refusal is None or refusal.code not in FORBIDDEN or answer.source not in MEMORY_SOURCES:
+                return
+        self._asker.ask(situation, on_reply, priority=event.priority, awaited=True)
+
+    def for_command(self, command: Command, done: Done) -> None:
+        """Run a call that the body did not ask for: once, and only while it is fresh."""
+        if command.id in self._commands:
+            return
+        if command.id:
+            self._commands[command.id] = None
+            if len(self._commands) > REMEMBERED_COMMANDS:
+                del self._commands[next(iter(self._commands))]
+        hooks = self._context.hooks
+        answer = Answer(command.call, 1.0, command.source, Why("a command", command.source))
+        act = Act(hooks.situation() or dict(hooks.state), answer, done=done, judged=False)
+        since = self._context.clock.now() if command.stamp is None else command.stamp
+        seen = command.seen or None
+        now = seen and {name: value for name, value in hooks.state.items() if name in seen}
+        if command.call != self._context.gate.safe_call and (
+            why := self._objection(command.task, since, seen, now)
+        ):
+            self._actor.refuse(act, Refusal("stale", why))
+        else:
+            self.carry_out(act, hooks.situation if seen else None)
+
+    def carry_out(self, act: Act, current: Current | None) -> Refusal | None:
+        """Take an answer through the gate. `current` gives what its situation has become."""
+        actor, pilot, before = self._actor, self._pilot, self._actor.standing
+        is_safe = as_call(act.answer.decision) == self._context.gate.safe_call
+        if not is_safe and act.answer.source != "reflex" and (why := pilot.reflexes.objection()):
+            return actor.refuse(act, Refusal("reflex", why))
+
+        def stale() -> str:
+            why = pilot.reflexes.objection() or (
+                pilot.freshness.moved(act.situation, current()) if current else ""
+            )
+            if not why:
+                self._let_stand()
+            return why
+
+        refusal = actor.act(replace(act, stale=stale))
+        if refusal is None and actor.standing is not before:
+            self._let_stand()
+        return refusal
+
+    def known(self, situation: Situation, recall: Callable[[Situation], Answer | None]) -> Answer | None:
+        """A local answer for a caller, if there is one that limits and guardrails allow."""
+        started = self._context.clock.now()
+        answer = self._knowledge.fixed(self._context.view(situation)) or recall(situation)
+        if answer is None:
+            return None
+        given = self.give(situation, answer, self._context.clock.now() - started)
+        return None if isinstance(given, Refusal) else given
+
+    def for_caller(
+        self,
+        situation: Situation,
+        priority: Priority,
+        future: Future[Answer | Refusal],
+        *,
+        bypass_cache: bool = False,
+    ) -> None:
+        """Escalate for a caller who waits. Nothing is run: the answer is the caller's to use."""
+
+        def on_reply(pending: Pending, reply: Reply) -> None:
+            given: Answer | Refusal = reply.refusal or Refusal("stale", "the goal or the task has changed")
+            if future.done():
+                self._context.tally.counts["late_answers"] += reply.answer is not None
+                return
+            if reply.answer is not None and pending.escalation.task == self._knowledge.task.id:
+                given = self.give(situation, reply.answer, self._context.clock.now() - pending.since)
+                if isinstance(given, Refusal) and reply.answer.source == "rule" and not bypass_cache:
+                    self.for_caller(situation, priority, future, bypass_cache=True)
+                    return
+            with contextlib.suppress(InvalidStateError):
+                future.set_result(given)
+
+        self._asker.ask(situation, on_reply, priority=priority, awaited=True, bypass_cache=bypass_cache)
+
+    def give(self, situation: Situation, answer: Answer, latency: float = 0.0) -> Answer | Refusal:
+        """Hand an answer to a caller, as limits and guardrails leave it, and count it."""
+        context, judged = self._context, answer.source not in ("reflex", "guess")
+        if context.gate.restricts:
+            word = context.gate.vet(context.view(situation), answer.decision)
+            if isinstance(word, Refusal):
+                return self._actor.refuse(Act(situation, answer, latency), word)
+            if word != answer.decision:
+                answer, judged = answer.replaced_by(word), False
+        identity, call = context.next_id(), as_call(answer.decision)
+        self._actor.outcomes.note(
+            Standing(identity, self._knowledge.task.id, dict(situation), answer, call, judged, given=True)
+        )
+        self._actor.announce(identity, Act(situation, answer, latency))
+        return answer
+
+    def _objection(self, task: str, since: float, then: Situation | None, now: Situation | None) -> str:
+        if since < self.stopped_at and not self._context.gate.stopped:
+            return "it was asked for before a stop"
+        return self._pilot.freshness.objection(task, since, then, now)
+
+    def _let_stand(self) -> None:
+        self._pilot.step_aside()
+        self._pilot.pace.due_in(self._context.settings.stands_for)

@@ -1,0 +1,147 @@
+"""What a body knows without asking: reflexes, people's rules and lessons, under its current task."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable
+
+from scp_body.decision import Answer, Decision, Why, as_call, decision_from_data
+from scp_body.errors import InputError
+from scp_body.loop.context import Context
+from scp_body.memory import LocalMemory
+from scp_body.messages import Holdings, Refusal, Share
+from scp_body.records import Lesson, Record, Removal, StoredRule, Task
+from scp_body.rules import RuleBook
+from scp_body.sharing import send_backlog
+from scp_body.situation import Situation
+from scp_body.storage import StorageError
+
+_REFLEX = Why("a reflex of the body")
+_EVIDENCE_EVERY = 2.0
+
+
+class Knowledge:
+    """Answers locally, learns what the gate allows, and keeps the space told."""
+
+    def __init__(self, context: Context, task: Task, memory: LocalMemory) -> None:
+        self.task = task
+        self.memory = memory
+        self._context = context
+        self._rules: dict[str, StoredRule] = {}
+        self._book = RuleBook()
+        self._evidence_sent = float("-inf")
+        memory.on_removal = lambda removal: self._share(removals=(removal,))
+        context.storage.put(task)
+        self._missed_start = False
+        try:
+            self.add_rules(context.storage.load(StoredRule, kind=task.kind, origin="human"))
+        except StorageError:
+            self._missed_start = True
+
+    def fixed(self, view: Situation, *, rules: bool = True) -> Answer | None:
+        """The answer of a reflex or, after it, of a person's rule."""
+        decision = self._context.hooks.reflex(view)
+        if decision is not None:
+            return Answer(decision_from_data(decision), 1.0, "reflex", _REFLEX)
+        return self._book.evaluate(view) if rules and self._rules else None
+
+    def recall(self, situation: Situation) -> Answer | None:
+        return None if self._context.settings.bypass_cache else self.memory.lookup(situation)
+
+    def guess(self, situation: Situation) -> Answer | None:
+        return None if self._context.settings.bypass_cache else self.memory.guess(situation)
+
+    def allows(self, lesson: Lesson) -> bool:
+        """Whether the gate lets a lesson stand as it is. A forbidden one is never learned."""
+        context = self._context
+        if not context.gate.restricts:
+            return True
+        word = context.gate.vet(context.view(lesson.situation), lesson.decision)
+        return not isinstance(word, Refusal) and as_call(word) == as_call(lesson.decision)
+
+    def learn(self, lesson: Lesson, *, second_opinion: bool = False) -> Decision | None:
+        """Keep a lesson of this body's own. Returns a local answer to put to the brain once more."""
+        if lesson.task != self.task.id:
+            self._context.storage.put(lesson)
+            return None
+        disputed = self.memory.learn(lesson, second_opinion=second_opinion)
+        self._share(lessons=(lesson,))
+        return disputed
+
+    def set_task(self, task: Task) -> None:
+        self.task = task
+        self._context.storage.put(task)
+        self.memory.set_task(task.id)
+
+    def declare_holdings(self) -> None:
+        self._context.send(Holdings(self._context.manifest.body, self.task, tuple(self.memory.lesson_ids())))
+
+    def take(self, share: Share) -> None:
+        """Take in what the fleet knows, and send what it lacks."""
+        self.forget(share.removals)
+        if share.task != self.task.id:
+            return
+        for lesson in share.lessons:
+            self._take_lesson(lesson, share.backlog)
+        if share.evidence:
+            self.memory.adopt_evidence(share.evidence)
+        if share.wanted:
+            context = self._context
+            send_backlog(
+                context.manifest.body,
+                share.task,
+                self.memory.lessons(share.wanted),
+                context.send,
+                context.clock,
+            )
+
+    def follow_storage(self) -> None:
+        """Take in what other processes write to the storage, such as a person's corrections."""
+        context = self._context
+        context.storage.watch(
+            lambda records: context.mailbox.post(self._absorb, records), from_start=self._missed_start
+        )
+
+    def _absorb(self, records: Iterable[Record]) -> None:
+        for record in records:
+            if isinstance(record, Removal):
+                self.forget([record])
+            elif isinstance(record, StoredRule):
+                self.add_rules([record])
+            elif isinstance(record, Lesson) and record.task == self.task.id:
+                self._take_lesson(record, backlog=False)
+
+    def add_rules(self, rules: Iterable[StoredRule]) -> list[StoredRule]:
+        """Keep those that are people's rules for this kind of body. Returns the new ones."""
+        kind = self._context.manifest.kind
+        ours = [rule for rule in rules if rule.origin == "human" and rule.kind == kind]
+        new = [rule for rule in ours if rule.id not in self._rules]
+        if any(self._rules.get(rule.id) != rule for rule in ours):
+            self._rules.update((rule.id, rule) for rule in ours)
+            self._book = RuleBook(self._rules.values())
+        return new
+
+    def forget(self, removals: Iterable[Removal]) -> None:
+        removals = list(removals)
+        if not removals:
+            return
+        self.memory.forget(removals)
+        if [self._rules.pop(removal.id) for removal in removals if removal.id in self._rules]:
+            self._book = RuleBook(self._rules.values())
+
+    def _take_lesson(self, lesson: Lesson, backlog: bool) -> None:
+        try:
+            if self.allows(lesson) and not self._context.settings.bypass_cache:
+                self.memory.learn(lesson, backlog=backlog)
+        except InputError as error:
+            self._context.warn(f"lesson {lesson.id} from the fleet was not learned: {error}")
+
+    def _share(self, lessons: tuple[Lesson, ...] = (), removals: tuple[Removal, ...] = ()) -> None:
+        context = self._context
+        if context.link is None:
+            return
+        share = Share(context.manifest.body, self.task.id, lessons, removals)
+        if context.clock.now() - self._evidence_sent >= _EVIDENCE_EVERY:
+            self._evidence_sent = context.clock.now()
+            share = dataclasses.replace(share, evidence=self.memory.evidence())
+        context.send(share)

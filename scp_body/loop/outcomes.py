@@ -1,0 +1,95 @@
+"""Judging decisions: once, as they end, and never for a state that was bad already."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scp_body.decision import MEMORY_SOURCES, Answer, ToolCall
+from scp_body.loop.context import Context
+from scp_body.loop.knowledge import Knowledge
+from scp_body.records import Outcome
+from scp_body.situation import Situation
+
+
+@dataclass(slots=True, eq=False)
+class Standing:
+    """A decision that was made. It is `open` until it is judged, or found to have no outcome.
+
+    One that has `ended` with no verdict stays open to the user's own report.
+    """
+
+    id: str
+    task: str
+    situation: Situation
+    answer: Answer
+    call: ToolCall
+    open: bool = True
+    was_bad: bool = False
+    ended: bool = False
+    given: bool = False
+    """Whether it was handed to a caller, who has not run it yet."""
+    cancel: Callable[[], object] | None = None
+    """How to cancel its tool, while an async one runs."""
+
+
+class Outcomes:
+    """Takes each outcome to the lesson or rule behind the decision."""
+
+    def __init__(self, context: Context, knowledge: Knowledge) -> None:
+        self._context = context
+        self._knowledge = knowledge
+        self._recent: deque[Standing] = deque(maxlen=256)
+        self.note = self._recent.appendleft
+
+    def evaluate(self) -> bool | None:
+        hooks = self._context.hooks
+        try:
+            verdict = hooks.evaluate_outcome(hooks.state)
+        except Exception as error:
+            self._context.warn(f"evaluate_outcome raised {error!r}", error)
+            return None
+        return None if verdict is None else bool(verdict)
+
+    def conclude(self, standing: Standing, *, cut_short: bool = False) -> None:
+        """Judge a decision by the state. One that a reflex cut short has earned no credit."""
+        if standing.ended:
+            return
+        standing.ended = True
+        if standing.open and (success := self.evaluate()) is not None:
+            if not (cut_short if success else standing.was_bad):
+                self.record(standing, success)
+            standing.open = False
+        elif cut_short:
+            standing.open = False
+
+    def report(self, situation: Situation, success: bool) -> None:
+        """The user's own word on the last decision for this situation."""
+        for standing in self._recent:
+            if standing.situation == situation:
+                self.record(standing, success)
+                return
+        self._knowledge.memory.report(situation, success)
+
+    def claim(self, call: ToolCall) -> Standing | None:
+        """The answer that a caller was last given, if this call is that answer being run."""
+        last = self._recent[0] if self._recent else None
+        if last is None or not last.given or last.call != call:
+            return None
+        return self._recent.popleft()
+
+    def record(self, standing: Standing, success: bool) -> None:
+        if not standing.open:
+            return
+        standing.open = False
+        context, answer = self._context, standing.answer
+        context.tally.counts["successes" if success else "failed_outcomes"] += 1
+        from_lesson = answer.source in MEMORY_SOURCES or (answer.source == "brain" and answer.why.lessons)
+        if from_lesson and standing.task == self._knowledge.task.id:
+            self._knowledge.memory.judge(standing.situation, answer, success)
+        facts = (standing.situation, answer.decision, answer.source, success, answer.why.rule)
+        outcome = Outcome(standing.id, standing.task, context.manifest.body, context.clock.wall(), *facts)
+        context.storage.put(outcome)
+        if not success or outcome.rule:
+            context.send(outcome)
