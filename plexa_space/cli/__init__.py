@@ -11,6 +11,7 @@ import typer
 from scp_body.errors import InputError
 
 COMMANDS: tuple[str, ...] = (
+    "run",
 )  # fmt: skip
 """Modules of this package, in the order of the help text. Each has `register(app)`."""
 

@@ -18,6 +18,7 @@ from scp_msgs import msg
 from scp_body import messages, records
 from scp_body.decision import Answer, Decision, ToolCall, Why
 from scp_body.errors import InputError
+from scp_body.loading import parse_data
 from scp_body.situation import Feature, flatten
 
 _ROS_TYPES: dict[type, Any] = {
@@ -39,6 +40,8 @@ _SLOTS = {
     _CORE_TYPES[kind.partition("/")[2].partition(",")[0]]: name
     for name, kind in msg.Envelope.get_fields_and_field_types().items()
 }
+MAX_ARGUMENTS = 4096
+"""Characters. They are parsed between two ticks."""
 _RENAMED = {"stamp": "body_time"}
 
 
@@ -85,6 +88,16 @@ def _call_fields(decision: Decision) -> dict[str, Any]:
 def _read_call(ros: Any) -> Decision:
     is_call = ros.arguments.json or ros.arguments.names
     return ToolCall(ros.tool, from_values(ros.arguments)) if is_call else ros.tool
+
+
+def typed_call(tool: str, arguments: str) -> ToolCall:
+    """A call as a person types it into a service request, with JSON or YAML for its arguments."""
+    if len(arguments) > MAX_ARGUMENTS:
+        raise InputError(f"arguments: longer than the limit of {MAX_ARGUMENTS} characters")
+    mapping = parse_data(arguments, "arguments") if arguments.strip() else {}
+    if not isinstance(mapping, dict):
+        raise InputError(f"arguments is {arguments!r:.60}; it must be a mapping, such as {{speed: 0.5}}")
+    return ToolCall(tool, mapping)
 
 
 def _or_nan(number: float | None) -> float:

@@ -11,3 +11,4 @@ Holdings[<=1] holdings
 Result[<=1] result
 Outcome[<=1] outcome
 ApprovalRequest[<=1] approval_request
+Decision[<=1] decision  # a refused one, for the audit trail

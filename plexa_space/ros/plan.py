@@ -1,0 +1,135 @@
+"""The processes that a scenario runs as. `plexa run` and the launch files both start exactly these."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import json
+import os
+import posixpath
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from plexa_space.assembly import place_bodies, world_adapter
+from plexa_space.scenario import Scenario, load_scenario, parse_overrides
+from scp_body.errors import InputError, unknown
+from scp_body.loading import validate
+from scp_body.ros import require_ros
+from scp_body.ros.process import BAD_INPUT
+
+_ROS_NAME = r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*"
+
+
+class Placement(BaseModel):
+    """The overrides that say where a scenario's nodes run, rather than what they do."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    namespace: str = Field("", pattern=f"^/?({_ROS_NAME})?$", description="The namespace of all nodes.")
+    space: str = Field(
+        "plexa", pattern=f"^/?{_ROS_NAME}$", description="The space node that the bodies join."
+    )
+    only: Literal["all", "bodies", "space"] = Field("all", description="Which side to start on this machine.")
+    use_sim_time: bool = Field(False, description="Follow /clock.")
+
+
+@dataclass(frozen=True, slots=True)
+class Process:
+    """`executable` is what an install calls it, and `module` what `python -m` does."""
+
+    name: str
+    role: Literal["space", "world", "body", "watchdog", "view"]
+    executable: str
+    module: str
+    arguments: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """`space` is the space node's full name. `notes` are for the user to read at the start."""
+
+    scenario: Scenario
+    processes: tuple[Process, ...]
+    namespace: str
+    space: str
+    parameters: Mapping[str, Any]
+    environment: Mapping[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def ros_arguments(self) -> list[str]:
+        """The namespace and the parameters, as a node's command line takes them."""
+        arguments = ["--ros-args", "-r", f"__ns:={self.namespace}"]
+        for name, value in self.parameters.items():
+            arguments += ["-p", f"{name}:={json.dumps(value)}"]
+        return arguments
+
+    def named(self, role: str) -> list[str]:
+        return [process.name for process in self.processes if process.role == role]
+
+
+def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
+    """Read a scenario, and say what to start for it. Raises InputError on a bad one."""
+    settings = {key: value for key, value in overrides.items() if key not in Placement.model_fields}
+    placement = validate(Placement, {key: overrides[key] for key in overrides.keys() - settings}, "override")
+    scenario = load_scenario(reference, settings)
+    common = (str(scenario.path), *map(":=".join, settings.items()))
+    simulated = world_adapter(scenario) is not None
+
+    processes, notes = [], []
+    if placement.only != "bodies":
+        processes.append(Process("plexa", "space", "space_node", "plexa_space.ros.space_main", common))
+    if placement.only != "space":
+        if simulated:
+            processes.append(Process("world", "world", "mujoco_node", "plexa_space.sim.node", common))
+        for body in place_bodies(scenario):
+            arguments = (*common, "--body", body.name)
+            processes.append(Process(body.name, "body", "body_node", "plexa_space.ros.body_main", arguments))
+
+    environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    if simulated and placement.only == "all":
+        if os.environ.get("ROS_DISTRO") == "humble":
+            environment["ROS_LOCALHOST_ONLY"] = "1"
+        environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    environment = {name: value for name, value in environment.items() if name not in os.environ}
+
+    namespace = posixpath.join("/", placement.namespace)
+    parameters = placement.model_dump(include={"space", "use_sim_time"}, exclude_defaults=True)
+    space = posixpath.join(namespace, placement.space)
+    if placement.only != "bodies" and space != posixpath.join(namespace, "plexa"):
+        raise InputError(f"space:={placement.space} names a space that runs elsewhere; add only:=bodies")
+    return Plan(scenario, tuple(processes), namespace, space, parameters, environment, tuple(notes))
+
+
+def _meant_for_plexa(name: str) -> bool:
+    """A launch also holds the arguments of whatever included it. Only a likely typo is an error."""
+    known = [*Scenario.model_fields, *Placement.model_fields]
+    if name.partition(".")[0] in known:
+        return True
+    if difflib.get_close_matches(name, known, cutoff=0.8):
+        raise InputError(f"override: {unknown('key', name, known)}")
+    return False
+
+
+def main() -> int:
+    """The executable `plexa_plan SCENARIO [name:=value ...]` prints the plan as JSON, for a launch file."""
+    try:
+        if len(sys.argv) < 2:
+            raise InputError("usage: plexa_plan SCENARIO [name:=value ...]")
+        require_ros()
+        given = parse_overrides(sys.argv[2:])
+        plan = make_plan(
+            sys.argv[1], {name: value for name, value in given.items() if _meant_for_plexa(name)}
+        )
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    shown = {
+        name: getattr(plan, name) for name in ("processes", "namespace", "parameters", "environment", "notes")
+    }
+    print(json.dumps(shown, default=dataclasses.asdict))
+    return 0

@@ -1,0 +1,142 @@
+"""Runs a plan to its end, watching the space's statistics."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from plexa_space.ros.plan import Plan
+from plexa_space.ros.supervisor import Supervisor
+from scp_body.ros import require_ros
+from scp_body.ros.process import BAD_INPUT, STOP_SIGNALS
+
+log = logging.getLogger(__name__)
+Show = Callable[[float, dict[str, Any]], object]
+"""Gets the seconds that the run has lasted, and the space's statistics."""
+START_WITHIN = 120.0
+WATCHDOG_TIME = 1.0
+"""Seconds that a watchdog gets to stop the robot, after the last body has died."""
+MAX_RESTARTS = 3
+
+
+class RunError(Exception):
+    """A run could not go on. `status` is the exit status that fits."""
+
+    def __init__(self, reason: str, status: int = 1) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Runner:
+    """The run's time starts when every body has joined. `problems` lists the nodes that died."""
+
+    def __init__(self, plan: Plan, show: Show) -> None:
+        self.problems: list[str] = []
+        self._plan = plan
+        self._show = show
+        self._supervisor = Supervisor(plan, sys.stderr)
+        self._ended = False
+        self._restarts = 0
+        self._began: float | None = None if plan.named("space") and plan.named("body") else time.monotonic()
+        self._shown = 0.0
+
+    def run(self, seconds: float | None) -> None:
+        """Return, with every process gone, after `seconds`, a signal or the world's end. Raises RunError."""
+        require_ros()
+        os.environ.update(self._plan.environment)
+        for number in (*STOP_SIGNALS, signal.SIGTSTP):  # Ctrl-Z must not leave a robot moving unwatched.
+            signal.signal(number, self._end)
+        try:
+            for process in self._plan.processes:
+                self._supervisor.start(process)
+            with self._listening() as (spin, spaces):
+                self._watch(spin, spaces, float("inf") if seconds is None else seconds)
+        finally:
+            self._supervisor.stop()
+            for number in STOP_SIGNALS:
+                signal.signal(number, signal.SIG_IGN)
+
+    def _end(self, *_: object) -> None:
+        self._ended = True
+
+    def _watch(self, spin: Callable[[], object], spaces: Callable[[], int], seconds: float) -> None:
+        launched = time.monotonic()
+        while not self._ended:
+            spin()
+            self._tend()
+            now = time.monotonic()
+            if self._began is None and now - launched > START_WITHIN:
+                raise RunError(f"not every body joined the space within {START_WITHIN:g} s")
+            if self._shown < 1 and self._plan.named("space") and not self._restarts and spaces() > 1:
+                raise RunError(
+                    f"another space is running as {self._plan.space}; end it, or give this run "
+                    "its own ROS_DOMAIN_ID or namespace:=NAME"
+                )
+            # The last statistics should cover the whole time, but a dead space sends none.
+            if self._shown >= seconds or (self._began is not None and now - self._began > seconds + 1):
+                return
+
+    def _hear(self, report: Any) -> None:
+        stats = json.loads(report.json)
+        ticking = {name for name, figures in stats["bodies"].items() if figures.get("ticks")}
+        if self._began is None and ticking.issuperset(self._plan.named("body")):
+            self._began = time.monotonic()
+        if self._began is not None:
+            self._shown = time.monotonic() - self._began
+            self._show(self._shown, stats)
+            self._ended |= stats.get("world", {}).get("finished", False)
+
+    def _tend(self) -> None:
+        """Bodies outlive their space, which is started again, and each other."""
+        for process, status in self._supervisor.reap():
+            how = f"on {signal.Signals(-status).name}" if status < 0 else f"with status {status}"
+            problem = f"the {process.role} node {process.name} ended {how}"
+            if process.role == "view":
+                if status:
+                    log.warning("%s; the run goes on", problem)
+            elif status == BAD_INPUT:
+                raise RunError(f"the {process.role} node {process.name} could not start", BAD_INPUT)
+            elif process.role == "world" and status == 0:
+                self._ended = True
+            elif self._began is None or process.role == "world":
+                raise RunError(problem)
+            elif process.role != "body" and self._restarts < MAX_RESTARTS:
+                self._restarts += 1
+                log.warning("%s; starting it again", problem)
+                self._supervisor.start(process)
+            elif process.role == "body" and any(each.role == "body" for each in self._supervisor.running):
+                self.problems.append(problem)
+                log.error("%s; the others go on", problem)
+            else:
+                time.sleep(WATCHDOG_TIME)
+                raise RunError(problem)
+
+    @contextmanager
+    def _listening(self) -> Iterator[tuple[Callable[[], object], Callable[[], int]]]:
+        """Gives one function that waits a moment for statistics, and one that counts who publishes them."""
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+        from scp_msgs.msg import Stats
+
+        from scp_body.ros.executor import LeanExecutor
+        from scp_body.ros.qos import NEWS
+
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        node = rclpy.create_node(
+            f"_plexa_run_{os.getpid()}", start_parameter_services=False, enable_rosout=False
+        )
+        topic, executor = f"{self._plan.space}/stats", LeanExecutor(node)
+        node.create_subscription(Stats, topic, self._hear, NEWS)
+        try:
+            yield lambda: executor.spin_once(0.1), lambda: node.count_publishers(topic)
+        finally:
+            executor.shutdown()
+            node.destroy_node()
+            rclpy.try_shutdown()

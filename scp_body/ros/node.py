@@ -1,0 +1,135 @@
+"""One body as a ROS 2 lifecycle node, named after it.
+
+Publishes   ~/state, ~/events, ~/decisions, ~/manifest, SPACE/escalations, SPACE/inbox, /diagnostics
+Subscribes  ~/tool_calls, ~/inbox, and its sensors' topics
+Services    ~/invoke_tool, ~/estop
+Parameters  each field of BodySettings, `space` and `autostart`
+
+Configured, it has its memory and its drivers. Active, it ticks and belongs to its space.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from scp_msgs.srv import EmergencyStop, InvokeTool
+
+from scp_body.body import SCPBody
+from scp_body.errors import InputError
+from scp_body.messages import Refusal, Result
+from scp_body.ros.codec import to_json, typed_call
+from scp_body.ros.link import BodyLink
+from scp_body.ros.managed import Health, ManagedNode
+from scp_body.ros.parameters import declare, declare_settings, on_set
+from scp_body.settings import BodySettings
+
+OpenBody = Callable[["BodyNode", ExitStack], SCPBody]
+"""Builds the node's body, named `node.body_name`, and leaves on the stack how to close it."""
+SLOWEST_TICK = 0.1
+"""Seconds. Under use_sim_time the body ticks this often even while /clock stands still."""
+
+
+class BodyNode(ManagedNode):
+    """`checks` are further sources of warnings for /diagnostics, such as the drivers."""
+
+    body: SCPBody
+
+    def __init__(self, name: str, open_body: OpenBody) -> None:
+        super().__init__(name)
+        self.checks: list[Callable[[], list[str]]] = []
+        self._open_body = open_body
+        self._timers = ExitStack()
+        self._ticked = 0.0
+        self._changes: dict[str, Any] | None = None
+        space = declare(self, "space", "plexa", "The space node that this body belongs to.", read_only=True)
+        self._space = posixpath.join(self.get_namespace(), space)
+
+    @property
+    def body_name(self) -> str:
+        """Its node's name as seen from the space: /left/arm is `left_arm` to /plexa."""
+        home = posixpath.dirname(self._space).rstrip("/") + "/"
+        return self.get_fully_qualified_name().removeprefix(home).strip("/").replace("/", "_")
+
+    def configure(self, undo: ExitStack) -> None:
+        undo.callback(self.checks.clear)
+        self.body = self._open_body(self, undo)
+        if self._changes is None:
+            self._changes = declare_settings(self, self.body.settings)
+            on_set(self, {*BodySettings.model_fields, "use_sim_time"}, self._change)
+        self.body.configure(**self._changes)
+        self.serve(undo, InvokeTool, "~/invoke_tool", self._invoke_tool)
+        self.serve(undo, EmergencyStop, "~/estop", self._estop)
+
+    def activate(self, undo: ExitStack) -> None:
+        body, link = self.body, BodyLink(self, self._space, self.body.receive)
+        undo.callback(link.close)
+        undo.callback(body.disconnect)
+        undo.callback(lambda: link.send(replace(body.status(), leaving=True)))
+        undo.callback(body.halt, "the node is not active")
+        undo.callback(self._timers.close)
+        body.connect(link.send)
+        self._start_ticking(self.get_parameter("use_sim_time").value)
+
+    def health(self) -> Health:
+        stats, wanted = self.body.stats(), self.body.settings.tick_hz
+        errors = [stats["stopped"] and f"emergency stop: {stats['stopped']}", stats["fault"]]
+        warnings = [
+            stats["brain_problem"],
+            stats["storage_problem"],
+            *(text for ask in self.checks for text in ask()),
+        ]
+        if self.active and not self.count_subscribers(f"{self._space}/inbox"):
+            warnings.append(f"no space at {self._space}; going on with what is known")
+        if self.active and stats["tick_hz"] < 0.9 * wanted:
+            warnings.append(f"ticking at {stats['tick_hz']:.1f} Hz, not {wanted:g}")
+        return Health(errors, warnings, stats)
+
+    def _change(self, changes: dict[str, Any]) -> None:
+        retime = changes.keys() & {"tick_hz", "use_sim_time"}
+        simulated = changes.pop("use_sim_time", self.get_parameter("use_sim_time").value)
+        self.body.configure(**changes)
+        self._changes = (self._changes or {}) | changes
+        if retime and self.active:
+            self._timers.close()
+            self._start_ticking(simulated)
+
+    def _start_ticking(self, simulated: bool) -> None:
+        period = 1 / self.body.settings.tick_hz
+        if simulated:
+            self._timers.callback(self.destroy_timer, self.create_timer(period, self._tick))
+            self.every(self._timers, max(period, SLOWEST_TICK), self._tick_if_paused)
+        else:
+            self.every(self._timers, period, self.body.guarded_tick)
+
+    def _tick(self) -> None:
+        self._ticked = time.monotonic()
+        self.body.guarded_tick()
+
+    def _tick_if_paused(self) -> None:
+        """Sensors must go stale, and commands lapse, whether or not /clock moves."""
+        if time.monotonic() - self._ticked > max(1 / self.body.settings.tick_hz, SLOWEST_TICK):
+            self.body.guarded_tick()
+
+    async def _invoke_tool(self, request: Any, response: Any) -> Any:
+        try:
+            call = typed_call(request.tool, request.arguments)
+        except InputError as error:
+            result = Result("", "", refusal=Refusal("bad_arguments", str(error)))
+        else:
+            inactive = Result("", "", refusal=Refusal("stopped", "the node is not active"))
+            result = await self.outcome_of(self.body.submit(call)) if self.active else inactive
+        if result.refusal:
+            return InvokeTool.Response(code=result.refusal.code, message=result.refusal.reason)
+        return InvokeTool.Response(success=True, result=to_json(result.value))
+
+    def _estop(self, request: Any, response: Any) -> Any:
+        if request.release:
+            self.body.release()
+        else:
+            self.body.estop(request.reason)
+        return EmergencyStop.Response(success=True, message="released" if request.release else "stopped")
