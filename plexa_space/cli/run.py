@@ -43,9 +43,8 @@ def run(
     with json_output(as_json) as print_json:
         plan = make_plan(scenario, parse_overrides(overrides or ()))
         require_ros()
-        print(
-            f"{plan.scenario.name}: starting {', '.join(each.name for each in plan.processes)}. Ctrl-C stops them."
-        )
+        names = ", ".join(process.name for process in plan.processes)
+        print(f"{plan.scenario.name}: starting the nodes {names}. Ctrl-C stops them.")
         for note in plan.notes:
             print(note)
         clear_row = "\x1b[K" * sys.stderr.isatty()

@@ -80,7 +80,8 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
     common = (str(scenario.path), *map(":=".join, settings.items()))
     simulated = world_adapter(scenario) is not None
 
-    processes, notes = [], []
+    processes: list[Process] = []
+    notes: list[str] = []
     if placement.only != "bodies":
         processes.append(Process("plexa", "space", "space_node", "plexa_space.ros.space_main", common))
     if placement.only != "space":

@@ -185,7 +185,7 @@ def _fields(core: type) -> list[tuple[str, str, _Converter]]:
 
 def encode(message: Any, **extra: Any) -> Any:
     """A message as its ROS type. `extra` fills the fields that only ROS has, such as `stamp`."""
-    core = type(message)
+    core: type = type(message)
     for name, ros_name, converter in _fields(core):
         extra[ros_name] = converter.write(getattr(message, name))
     if answer := getattr(message, "answer", None):

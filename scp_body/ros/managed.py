@@ -80,7 +80,7 @@ class ManagedNode(LifecycleNode):
     async def outcome_of(self, pending: concurrent.futures.Future[T]) -> T:
         """For a service's handler: await what another thread will settle."""
         if not pending.done():
-            executor = self.executor
+            executor: Any = self.executor
             settled = Future(executor=executor)
             pending.add_done_callback(lambda _: (settled.set_result(None), executor.wake()))
             await settled

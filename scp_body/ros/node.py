@@ -43,7 +43,7 @@ class BodyNode(ManagedNode):
         super().__init__(name)
         self.checks: list[Callable[[], list[str]]] = []
         self._open_body = open_body
-        self._timers = ExitStack()
+        self._ticking = ExitStack()
         self._ticked = 0.0
         self._changes: dict[str, Any] | None = None
         space = declare(self, "space", "plexa", "The space node that this body belongs to.", read_only=True)
@@ -71,7 +71,7 @@ class BodyNode(ManagedNode):
         undo.callback(body.disconnect)
         undo.callback(lambda: link.send(replace(body.status(), leaving=True)))
         undo.callback(body.halt, "the node is not active")
-        undo.callback(self._timers.close)
+        undo.callback(self._ticking.close)
         body.connect(link.send)
         self._start_ticking(self.get_parameter("use_sim_time").value)
 
@@ -95,16 +95,16 @@ class BodyNode(ManagedNode):
         self.body.configure(**changes)
         self._changes = (self._changes or {}) | changes
         if retime and self.active:
-            self._timers.close()
+            self._ticking.close()
             self._start_ticking(simulated)
 
     def _start_ticking(self, simulated: bool) -> None:
         period = 1 / self.body.settings.tick_hz
         if simulated:
-            self._timers.callback(self.destroy_timer, self.create_timer(period, self._tick))
-            self.every(self._timers, max(period, SLOWEST_TICK), self._tick_if_paused)
+            self._ticking.callback(self.destroy_timer, self.create_timer(period, self._tick))
+            self.every(self._ticking, max(period, SLOWEST_TICK), self._tick_if_paused)
         else:
-            self.every(self._timers, period, self.body.guarded_tick)
+            self.every(self._ticking, period, self.body.guarded_tick)
 
     def _tick(self) -> None:
         self._ticked = time.monotonic()

@@ -26,7 +26,7 @@ class Topics:
         self._publishers.append(self._node.create_publisher(kind, topic, qos))
         return self._publishers[-1]
 
-    def subscribe(self, kind: Any, topic: str, qos: QoSProfile, callback: Callable[[Any], object]) -> Any:
+    def subscribe(self, kind: Any, topic: str, qos: QoSProfile, callback: Callable[[Any], None]) -> Any:
         self._subscriptions.append(self._node.create_subscription(kind, topic, callback, qos))
         return self._subscriptions[-1]
 
