@@ -1,0 +1,1 @@
+"""Simulation: MuJoCo worlds that speak standard ROS messages, run as a node or in lockstep."""
