@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from scp_body.loading import validate
 
 PROVIDER_CALLS_PER_MINUTE = 120
 
@@ -49,7 +52,7 @@ class BrainSettings(BaseModel):
     temperature: float | None = Field(
         default=None, ge=0, le=2, description="Unset: 0 where the model takes one. Anthropic takes none."
     )
-    options: dict[str, Any] = Field(
+    options: dict[str, JsonValue] = Field(
         default_factory=dict,
         description="Further fields for each request, such as `reasoning_effort` or Ollama's `num_ctx`.",
     )
@@ -81,6 +84,14 @@ class BrainSettings(BaseModel):
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both input_price and output_price, or neither")
         return self
+
+    def overridden(self, overrides: Mapping[str, Any]) -> BrainSettings:
+        """These settings with some changed. Raises InputError."""
+        return (
+            validate(BrainSettings, self.model_dump() | dict(overrides), "brain settings")
+            if overrides
+            else self
+        )
 
     def for_fallback(self) -> BrainSettings:
         """These settings without what belongs to one model or server."""

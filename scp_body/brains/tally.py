@@ -7,7 +7,16 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-_COUNTS = ("questions", "unanswered", "calls", "errors", "input_tokens", "output_tokens", "estimated_calls")
+_COUNTS = (
+    "questions",
+    "unanswered",
+    "calls",
+    "errors",
+    "input_tokens",
+    "output_tokens",
+    "estimated_calls",
+    "events_dropped",
+)
 
 
 class Tally:
