@@ -1,0 +1,291 @@
+"""The embodiment file. Each key is declared here once."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from scp_body.bindings.carrier import Port
+from scp_body.declarations import checked_name
+from scp_body.loading import read_data, validate
+from scp_body.settings import BodySettings
+
+T = TypeVar("T")
+VELOCITIES = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
+_TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+
+
+def _topic(name: str) -> str:
+    if name and not _TOPIC.fullmatch(name):
+        raise ValueError("a ROS name looks like scan, /robot/scan or ~/scan")
+    return name
+
+
+def _interface(name: str, kind: str) -> str:
+    found = re.fullmatch(rf"([a-z]\w*)(?:/{kind})?/([A-Z]\w*)", name, re.ASCII)
+    if not found:
+        raise ValueError(f"a type looks like package/{kind}/Name, not {name!r}")
+    return f"{found[1]}/{kind}/{found[2]}"
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if not pair[0] < pair[1]:
+        raise ValueError("give the lowest value, then the highest")
+    return pair
+
+
+def _listed(items: Any) -> Any:
+    """Named things may also be written as a mapping from their names."""
+    if isinstance(items, Mapping) and all(isinstance(item, Mapping) for item in items.values()):
+        return [{"name": name, **item} for name, item in items.items()]
+    return items
+
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")]
+Topic = Annotated[str, AfterValidator(_topic)]
+Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
+Named = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+Several = Annotated[tuple[T, ...], BeforeValidator(lambda one: [one] if isinstance(one, Mapping) else one)]
+Conditions = Annotated[dict[str, Any], Field(min_length=1)]
+Qos = Literal["best_effort", "reliable", "latched"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, data: Any) -> Any:
+        """A key with nothing after it counts as left out."""
+        if not isinstance(data, Mapping):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+
+class OnTopic(Part):
+    topic: Topic = Field("", description="Its topic. `~/name` is private to the body.")
+    type: str = Field("", validate_default=True, description="The topic's message type.")
+
+    @field_validator("type")
+    @classmethod
+    def _names_a_message(cls, name: str, info: ValidationInfo) -> str:
+        """Without a topic it is only a word for the reader, such as "scalar"."""
+        if "/" in name and info.data.get("topic") == "":
+            raise ValueError("a message type needs a `topic`")
+        return _interface(name, "msg") if info.data.get("topic") else name
+
+
+class Sensor(OnTopic):
+    """One named value. Without a topic, the muscle measures it and calls `set_state`."""
+
+    name: Name
+    description: str = ""
+    field: str | tuple[str, ...] | dict[Name, str] = ""
+    joint: str | tuple[str, ...] = ""
+    sectors_deg: Annotated[int, Field(ge=1, le=360)] | dict[Name, tuple[float, float]] | None = None
+    min_valid: float = Field(0.25, gt=0, le=1)
+    goal: tuple[float, float] | str = ""
+    range: Range | dict[str, Range] | None = None
+    unit: str | dict[str, str] = ""
+    resolution: float | None = Field(None, gt=0)
+    weight: float = Field(1.0, ge=0)
+    use: Literal["situation", "state", "muscle"] = "situation"
+    timeout: Annotated[float, Field(gt=0)] | Literal["never"] = 0.4
+    optional: bool = False
+    default: Any = None
+    qos: Qos = "best_effort"
+
+
+class Actuator(OnTopic):
+    """One named value that tools set. Those on one topic share a message."""
+
+    name: Name
+    description: str = ""
+    field: str = ""
+    joint: str | tuple[str, ...] = ""
+    range: Range | None = None
+    unit: str = ""
+    slew: float | None = Field(None, gt=0)
+    rest: float | tuple[float, ...] | Literal["keep"] = 0.0
+    message: dict[str, Any] = Field(default_factory=dict)
+    rate: float = Field(20.0, gt=0, le=1000)
+    qos: Qos = "reliable"
+
+
+class Publish(OnTopic):
+    """A message that a tool sends. With `rest` it is repeated while the decision stands."""
+
+    topic: Topic = Field(min_length=1)
+    message: dict[str, Any] = Field(default_factory=dict)
+    rest: dict[str, Any] | None = None
+    rate: float = Field(20.0, gt=0, le=1000)
+    qos: Qos = "reliable"
+
+    @property
+    def repeats(self) -> bool:
+        return self.rest is not None or self.type in VELOCITIES
+
+
+class Service(Part):
+    name: Topic = Field(min_length=1)
+    type: Annotated[str, AfterValidator(lambda name: _interface(name, "srv"))]
+    request: dict[str, Any] = Field(default_factory=dict)
+    timeout: float = Field(5.0, gt=0)
+
+
+class Action(Part):
+    name: Topic = Field(min_length=1)
+    type: Annotated[str, AfterValidator(lambda name: _interface(name, "action"))]
+    goal: dict[str, Any] = Field(default_factory=dict)
+    timeout: float = Field(120.0, gt=0)
+
+
+class Parameter(Part):
+    """A tool's argument. It is required unless it has a default."""
+
+    type: Literal["number", "integer", "string", "boolean"] = "number"
+    description: str | None = None
+    min: float | None = None
+    max: float | None = None
+    enum: tuple[Any, ...] | None = Field(None, min_length=1)
+    default: Any = None
+    required: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _words_are_strings(cls, data: Any) -> Any:
+        words = data.get("enum") if isinstance(data, Mapping) else None
+        if isinstance(words, list) and all(isinstance(word, str) for word in words):
+            return {"type": "string", **data}
+        return data
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Parameter:
+        if self.type in ("number", "integer") and self.enum is None:
+            if self.min is None or self.max is None or self.min > self.max:
+                raise ValueError("a number needs `min` and `max`, in that order of size, or an `enum`")
+        elif self.min is not None or self.max is not None:
+            raise ValueError("`min` and `max` are for numbers that have no `enum`")
+        if self.required is False and self.default is None:
+            raise ValueError("an argument that is not required needs a `default`")
+        return self
+
+
+class BoundTool(Part):
+    """A tool with no code. Actuators that it does not set go to rest."""
+
+    name: Name
+    description: str = ""
+    parameters: dict[Name, Parameter] = Field(default_factory=dict)
+    safe: bool = False
+    needs_approval: bool = False
+    set: dict[str, Any] = Field(default_factory=dict)
+    publish: Several[Publish] = ()
+    service: Service | None = None
+    action: Action | None = None
+    lasts: Annotated[float, Field(ge=0)] | str = 0.0
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> BoundTool:
+        if self.service and self.action:
+            raise ValueError("a tool has a `service` or an `action`, not both")
+        if not (self.safe or self.set or self.publish or self.service or self.action):
+            raise ValueError(
+                "a tool needs `set`, `publish`, `service` or `action`, unless it is the safe one"
+            )
+        if self.safe and (self.action or self.lasts or self.parameters):
+            raise ValueError("the safe tool acts at once: it has no `action`, `lasts` or `parameters`")
+        return self
+
+
+class Reflex(Part):
+    when: Conditions
+    then: Any
+
+
+class Outcomes(Part):
+    """Each is one set of conditions, or several of which any may hold. Failure wins."""
+
+    success: Several[Conditions] = ()
+    failure: Several[Conditions] = ()
+
+
+class DeclaredEvent(Part):
+    """Emitted each time that its conditions begin to hold."""
+
+    name: Name
+    when: Conditions
+    priority: Annotated[
+        Literal["LOW", "NORMAL", "HIGH", "CRITICAL"], BeforeValidator(lambda word: str(word).upper())
+    ] = "NORMAL"
+
+
+class DeclaredLimit(Part):
+    tool: str = "*"
+    ranges: dict[str, Range] = Field(default_factory=dict)
+    max_rate: float | None = Field(None, gt=0)
+    forbid_when: dict[str, Any] = Field(default_factory=dict)
+
+
+class Embodiment(Part):
+    """What a body senses and can do, and where each of those is in ROS."""
+
+    name: Annotated[str, AfterValidator(checked_name)]
+    version: str | float = ""
+    description: str = ""
+    settings: BodySettings = Field(default_factory=BodySettings)
+    sensors: Named[Sensor] = ()
+    actuators: Named[Actuator] = ()
+    tools: Named[BoundTool] = ()
+    reflexes: Several[Reflex] = ()
+    outcomes: Outcomes = Field(default_factory=Outcomes)
+    events: Named[DeclaredEvent] = ()
+    limits: Several[DeclaredLimit] = ()
+    constraints: tuple[str, ...] = ()
+    hears: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Embodiment:
+        for what in ("sensors", "actuators", "tools"):
+            for name, uses in Counter(each.name for each in getattr(self, what)).items():
+                if uses > 1:
+                    raise ValueError(f"{uses} {what} are named {name!r}")
+        for ports in (self.inputs, self.outputs):
+            for topic, uses in Counter(port.topic for port in ports).items():
+                if uses > 1:
+                    given = " and ".join(f"{port.type} ({port.qos})" for port in ports if port.topic == topic)
+                    raise ValueError(f"{topic} is given as {given}; a topic has one type and one qos")
+        return self
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """The topics that the body reads."""
+        return _ports(self.sensors)
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        """The topics that the body publishes to."""
+        return _ports((*self.actuators, *(each for tool in self.tools for each in tool.publish)))
+
+
+def _ports(parts: tuple[Sensor | Actuator | Publish, ...]) -> tuple[Port, ...]:
+    return tuple(dict.fromkeys(Port(each.topic, each.type, each.qos) for each in parts if each.topic))
+
+
+def load_embodiment(path: str | Path) -> Embodiment:
+    """Read a JSON or YAML file."""
+    return validate(Embodiment, read_data(Path(path)), str(path))

@@ -1,0 +1,50 @@
+"""Paths into messages, such as `pose.position.x` or `data[2]`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from scp_body.errors import InputError
+
+Steps = tuple[str | int, ...]
+MAX_INDEX = 9999
+_PATH = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*|\[\d{1,4}\])*", re.ASCII)
+
+
+def steps_of(path: str) -> Steps:
+    if not _PATH.fullmatch(path):
+        raise InputError(
+            f"{path!r:.60} is not a field; write it like linear.x or data[2], up to [{MAX_INDEX}]"
+        )
+    return tuple(int(step) if step.isdigit() else step for step in re.findall(r"\w+", path))
+
+
+def getter(path: str) -> Callable[[Any], Any]:
+    """The function that reads `path` from a message."""
+    steps = steps_of(path)
+    if "[" not in path:
+        return attrgetter(path)
+
+    def read(value: Any) -> Any:
+        for step in steps:
+            value = value[step] if isinstance(step, int) else getattr(value, step)
+        return value
+
+    return read
+
+
+def put(fields: Any, steps: Steps, value: Any) -> Any:
+    """Nested `fields` with `value` at `steps`. Only what is on the way is copied; a list is padded with zeros."""
+    if not steps:
+        return value
+    step, rest = steps[0], steps[1:]
+    if isinstance(step, str):
+        fields = fields or {}
+        return {**fields, step: put(fields.get(step), rest, value)}
+    items = list(fields or ())
+    items += [{} if rest else 0.0] * (step + 1 - len(items))
+    items[step] = put(items[step], rest, value)
+    return items

@@ -1,0 +1,161 @@
+"""Between tools and the carrier: who may move an actuator, and when. What a decision set ends with it."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from scp_body.bindings.actuators import Actuators
+from scp_body.bindings.bound_tools import Binding
+from scp_body.bindings.carrier import Carrier, DriverCommand, Request
+from scp_body.bindings.sensors import Sensors
+from scp_body.errors import InputError
+from scp_body.loop.context import Context
+from scp_body.tools import Tool
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    """One run of a tool, until the next. `requests` are its open ones, each with its deadline."""
+
+    safe: bool
+    busy_until: float = -math.inf
+    requests: list[tuple[Future[Any], float, Request]] = field(default_factory=list)
+
+
+_acting: ContextVar[Turn | None] = ContextVar("acting", default=None)
+"""The turn on whose behalf this code runs. Each async tool has its own."""
+
+
+class Motor:
+    """`moving` says whether anything was commanded since the safe tool ran."""
+
+    context: Context
+
+    def __init__(self, actuators: Actuators, sensors: Sensors) -> None:
+        self.actuators = actuators
+        self.carrier = Carrier()
+        self.moving = False
+        self.turn = Turn(safe=True)
+        self._sensors = sensors
+
+    def governed(self, tool: Tool) -> Tool:
+        """The tool, such that it begins a turn, and what it sets is sent as it returns."""
+
+        def run(**arguments: Any) -> Any:
+            ended, turn = self.turn, Turn(tool.safe)
+            self.turn = turn
+            self.actuators.relax()
+            for reply, _, _ in ended.requests:
+                reply.cancel()
+            if not tool.safe:
+                self._set_moving(True)
+            token = _acting.set(turn)
+            try:
+                value = tool.run(**arguments)
+            finally:
+                _acting.reset(token)
+                if tool.safe:
+                    self._flush(at_once=True)
+                    self._set_moving(False)
+            if not tool.safe:
+                self._flush()
+            return _on_behalf_of(turn, value) if value is not None and inspect.isawaitable(value) else value
+
+        return replace(tool, run=run)
+
+    def declared(self, binding: Binding) -> Tool:
+        """The tool that carries out a declaration."""
+        tool = binding.tool
+
+        def run(**arguments: Any) -> Any:
+            sensors = self._sensors.last_seen() if tool.safe else self._sensors.values
+            effects = binding.effects(arguments, {**self.context.hooks.state, **sensors})
+            self.set(effects.values)
+            for command in effects.commands:
+                self.actuators.publish(command)
+            now = self.context.clock.now()
+            self.turn.busy_until = now + effects.lasts
+            if effects.request is None:
+                return None
+            reply: Future[Any] = Future()
+            self.turn.requests.append((reply, now + effects.timeout, effects.request))
+            self.carrier.request(effects.request, reply)
+            if not tool.safe:
+                return _awaited(reply)
+            reply.add_done_callback(self._warn_if_failed)
+            return None
+
+        return Tool(binding.spec, run, tool.safe, tool.needs_approval)
+
+    def set(self, values: Mapping[str, Any]) -> None:
+        """All of the values, or none. A tool that was cancelled and runs on sets nothing."""
+        acting = _acting.get()
+        if acting is None:
+            raise InputError(
+                "only a tool or `control` may set an actuator, so that all motion passes the gate; "
+                "from elsewhere, return a decision from `reflex` or call `invoke_tool`"
+            )
+        drives = [(self.actuators.drive(name), value) for name, value in values.items()]
+        targets = [(drive, drive.bounded(value)) for drive, value in drives]
+        with self.context.mailbox:
+            if acting is self.turn:
+                for drive, target in targets:
+                    drive.target = target
+
+    def step(self, control: Callable[[], object] | None) -> None:
+        """The end of a tick: low-level control if it is allowed, and then the messages that are due."""
+        context, gate = self.context, self.context.gate
+        for reply, deadline, request in self.turn.requests:
+            if not reply.done() and context.clock.now() > deadline:
+                reply.set_exception(TimeoutError(f"the {request.kind} {request.name} took too long"))
+        if context.settings.shadow:
+            self.moving = False
+        else:
+            if control and not (gate.stopped or gate.fault):
+                self._set_moving(True)
+                token = _acting.set(self.turn)
+                try:
+                    control()
+                finally:
+                    _acting.reset(token)
+            self._flush()
+        self.carrier.alive(self.moving)
+
+    def stop_commands(self, safe: Binding | None) -> list[DriverCommand]:
+        """What another process would have to publish now to stop the robot."""
+        effects = (
+            safe.effects({}, {**self.context.hooks.state, **self._sensors.last_seen()}) if safe else None
+        )
+        commands = self.actuators.at_rest(effects.values if effects else {})
+        commands.update((each.topic, each) for each in (effects.commands if effects else ()))
+        return list(commands.values())
+
+    def _flush(self, *, at_once: bool = False) -> None:
+        self.actuators.flush(self.context.clock.now(), self.carrier.send, at_once=at_once)
+
+    def _set_moving(self, moving: bool) -> None:
+        if moving != self.moving:
+            self.moving = moving
+            self.carrier.alive(moving)
+
+    def _warn_if_failed(self, reply: Future[Any]) -> None:
+        if not reply.cancelled() and reply.exception():
+            self.context.warn(f"the safe tool's request failed: {reply.exception()}")
+
+
+async def _on_behalf_of(turn: Turn, work: Awaitable[Any]) -> Any:
+    _acting.set(turn)
+    return await work
+
+
+async def _awaited(reply: Future[Any]) -> Any:
+    import asyncio
+
+    # Shielded, so that the request is cancelled on the tick's thread, by the next turn.
+    return await asyncio.shield(asyncio.wrap_future(reply))

@@ -1,0 +1,126 @@
+"""Message templates: plain data in which `$name` stands for an argument or a sensor's value."""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from scp_body.errors import InputError, unknown
+
+Fill = Callable[[Mapping[str, Any]], Any]
+MAX_LENGTH = 200
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "abs": abs,
+    "cos": math.cos,
+    "max": max,
+    "min": min,
+    "radians": math.radians,
+    "sin": math.sin,
+}
+_MARK = "_of_"
+
+
+class NoValue(LookupError):
+    """A template names a sensor that has no value."""
+
+
+class Template:
+    """`"$speed"`, arithmetic such as `"-0.5 * $goal.bearing"`, or a table: `{$side: {left: 1, right: -1}}`.
+
+    `$$` is a dollar sign. Nothing is run as code, and what is filled in is never read as a template.
+    `names` gives, for each name that may be used, the values that it can take, where they are few.
+    """
+
+    def __init__(self, data: Any, names: Mapping[str, tuple[Any, ...] | None]) -> None:
+        self._names = names
+        self.fill = self._compile(data)
+
+    def _compile(self, data: Any) -> Fill:
+        if isinstance(data, Mapping):
+            if any(str(key).startswith("$") for key in data):
+                return self._table(data)
+            fields = {key: self._compile(value) for key, value in data.items()}
+            return lambda values: {key: fill(values) for key, fill in fields.items()}
+        if isinstance(data, (list, tuple)):
+            items = [self._compile(item) for item in data]
+            return lambda values: [fill(values) for fill in items]
+        if isinstance(data, str):
+            if "$" in data.replace("$$", ""):
+                return self._expression(data)
+            data = data.replace("$$", "$")
+        elif data is None or (isinstance(data, float) and not math.isfinite(data)):
+            raise InputError(f"a template holds {data}; give a value, or leave the field out")
+        return lambda values: data
+
+    def _table(self, data: Mapping[str, Any]) -> Fill:
+        (key, rows), *others = data.items()
+        if others or not isinstance(rows, Mapping):
+            raise InputError("a table stands alone, as in {$side: {left: 1, right: -1}}")
+        choose, fills = self._expression(key), {row: self._compile(value) for row, value in rows.items()}
+        for choice in self._names.get(key[1:]) or ():
+            if choice not in fills:
+                raise InputError(f"the table of {key} has no row for {choice!r}")
+        return lambda values: fills[choose(values)](values)
+
+    def _expression(self, text: str) -> Fill:
+        try:
+            if len(text) > MAX_LENGTH:
+                raise SyntaxError
+            return self._node(ast.parse(re.sub(r"\$(?=\w)", _MARK, text).strip(), mode="eval").body)
+        except SyntaxError:
+            raise InputError(
+                f"{text!r:.60} is not understood; in up to {MAX_LENGTH} characters, use $name, $name.part, "
+                f"$name[0], numbers, + - * / and {', '.join(_FUNCTIONS)}. A dollar sign is $$"
+            ) from None
+
+    def _node(self, node: ast.expr) -> Fill:
+        match node:
+            case ast.Constant(value=int() | float() as number):
+                return lambda values: number
+            case ast.Name(id=name) if name.startswith(_MARK):
+                return self._name(name.removeprefix(_MARK))
+            case (
+                ast.Attribute(value=whole, attr=key)
+                | ast.Subscript(value=whole, slice=ast.Constant(value=key))
+            ):
+                fill = self._node(whole)
+                return lambda values: fill(values)[key]
+            case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+                return self._apply(_OPERATORS[type(sign)], [left, right])
+            case ast.UnaryOp(ast.USub(), operand):
+                return self._apply(operator.neg, [operand])
+            case ast.Call(ast.Name(id=name), arguments, []) if name in _FUNCTIONS:
+                return self._apply(_FUNCTIONS[name], arguments)
+        raise SyntaxError
+
+    def _name(self, name: str) -> Fill:
+        if name not in self._names:
+            raise InputError(unknown("argument or sensor", f"${name}", (f"${each}" for each in self._names)))
+
+        def fill(values: Mapping[str, Any]) -> Any:
+            if (value := values.get(name)) is None:
+                raise NoValue(f"${name} has no value")
+            return value
+
+        return fill
+
+    def _apply(self, function: Callable[..., Any], operands: list[ast.expr]) -> Fill:
+        fills = [self._node(operand) for operand in operands]
+
+        def fill(values: Mapping[str, Any]) -> float:
+            result = float(function(*(float(each(values)) for each in fills)))
+            if not math.isfinite(result):
+                raise InputError(f"a template gives {result}")
+            return result
+
+        return fill
