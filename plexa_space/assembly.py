@@ -115,7 +115,7 @@ def build_body(
     if placed.adapter is None:
         from scp_body.transports.proxy import connect_remote
 
-        return connect_remote(placed.entry.url, placed.name, **options)
+        return connect_remote(placed.entry.url, placed.name, remote=placed.entry.remote, **options)
     return placed.adapter.build(placed.name, **options)
 
 

@@ -168,7 +168,7 @@ class Counsel:
         return Reply("", "", answer, audit=self._rules.audit_due(answer))
 
     def _command(self, escalation: Escalation, name: str, call: ToolCall) -> None:
-        """Pass on a call of the brain's, with what it saw of that body, so that the body can tell if it is stale."""
+        """Pass on a call of the brain's, with what it saw, so that the body can tell if it is stale."""
         if seen := self._seen.get(escalation.id, {}).get(name):
             task, state, stamp = seen
             self._commands.send(name, call, source="brain", task=task, stamp=stamp, seen=state)

@@ -15,6 +15,7 @@ from scp_body.brains.settings import BrainSettings
 from scp_body.errors import InputError, unknown
 from scp_body.loading import parse_data, read_data, validate
 from scp_body.settings import BodySettings
+from scp_body.transports.settings import RemoteSettings
 
 SCRIPTED = "scripted"
 NONE = "none"
@@ -30,6 +31,7 @@ class BodyEntry(BodySettings):
         1, ge=1, le=1000, description="How many such bodies. Several are named NAME_1, NAME_2 and so on."
     )
     guardrails: tuple[str, ...] = Field((), description="FILE:FUNCTION for each guardrail of this body.")
+    remote: RemoteSettings = Field(default_factory=RemoteSettings, description="For a body at a `url`.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> BodyEntry:
@@ -71,6 +73,7 @@ class Scenario(BodySettings):
     viewer: bool | None = Field(
         None, description="Open MuJoCo's viewer. The default: where there is a display."
     )
+    record: str = Field("", description="Save the world's view to this .gif or .mp4 file.")
     dashboard: int = Field(0, ge=0, le=65535, description="The dashboard's port, or 0 for no dashboard.")
     rqt: bool = Field(False, description="Open rqt with plots, topics and diagnostics.")
     watchdog: bool = Field(
@@ -118,7 +121,7 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, str]:
 
 
 def load_scenario(reference: str | Path, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """Read a shipped scenario by name, a file, or a folder's scenario.yaml. Dots in an override reach inside."""
+    """Read a shipped scenario, a file, or a folder's scenario.yaml. Dots in an override reach inside."""
     path, overrides = _find(reference), overrides or {}
     data = read_data(path)
     if isinstance(data, dict):

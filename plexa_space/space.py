@@ -133,7 +133,7 @@ class Space:
         self._hub.mailbox.post(self._hub.receive, message)
 
     def listen(self, listener: Listener) -> None:
-        """Have `listener` see each body's messages, each trail entry and each change of a rule. It must be quick."""
+        """Have `listener` see bodies' messages, trail entries and changes of rules. It must be quick."""
         self._hub.listeners.append(listener)
 
     def set_brain(

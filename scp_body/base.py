@@ -3,30 +3,27 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from scp_body.approval import Approver
 from scp_body.clock import REAL_CLOCK, Clock
-from scp_body.declarations import as_features, by_name, checked_name, checked_settings, default_name
+from scp_body.declarations import Declarations, checked_name, checked_settings, declare, default_name
 from scp_body.errors import InputError
 from scp_body.gate import Gate
 from scp_body.guardrails import Guardrail
 from scp_body.hooks import Hooks
-from scp_body.limits import Limit
 from scp_body.loop.context import Context
 from scp_body.loop.engine import Engine
 from scp_body.loop.knowledge import Knowledge
 from scp_body.memory import AdaptiveMemory, LocalMemory, PatternStore
 from scp_body.messages import Manifest, Refusal, Status, ToBody, ToSpaceLink
-from scp_body.records import new_id
 from scp_body.running import close_on_signals, keep_pace
 from scp_body.settings import BodySettings
-from scp_body.situation import Feature
 from scp_body.storage import Storage, open_storage
 from scp_body.task import task_of
-from scp_body.tools import Tool, tools_of
+from scp_body.tools import Tool
 
 if TYPE_CHECKING:
     from scp_body.brains import Brain, BrainSettings
@@ -35,21 +32,9 @@ if TYPE_CHECKING:
 B = TypeVar("B", bound="BaseBody")
 
 
-class BaseBody(Hooks):
+class BaseBody(Declarations, Hooks):
     """The part of SCPBody that carriers and runners use. Every method is safe from any thread."""
 
-    name: str = ""
-    """Unique within a space. The default is the kind."""
-    kind: str = ""
-    """Bodies of one kind share lessons and rules. The default comes from the class's name."""
-    description: str = ""
-    prompt: str = ""
-    """Tells the brain what the tools and features mean."""
-    constraints: Sequence[str] = ()
-    features: Iterable[Feature] | Mapping[str, tuple[float, float]] = ()
-    limits: Sequence[Limit] = ()
-    hears: Sequence[str] = ()
-    """The types of other bodies' events that `on_event` gets."""
     defaults: Mapping[str, Any] = {}
     """Settings that differ, for this class, from those of BodySettings."""
 
@@ -72,46 +57,33 @@ class BaseBody(Hooks):
         rng: random.Random | None = None,
         **settings: Any,
     ) -> None:
-        """`settings` are those of BodySettings, and the class attributes above.
+        """`settings` are those of BodySettings, and the attributes of Declarations.
 
         `brain` makes the body standalone. `memory` is a file or a `postgresql://` address; without
         it, lessons last as long as the body. `scripted` says what teacher its space will have.
         """
-        for key in settings.keys() & {
-            "kind",
-            "description",
-            "prompt",
-            "constraints",
-            "features",
-            "limits",
-            "hears",
-        }:
+        for key in settings.keys() & Declarations.__annotations__.keys():
             setattr(self, key, settings.pop(key))
         self.state = {}
         self.kind = self.kind or self.name or default_name(type(self))
         self.name = checked_name(name or self.name or self.kind)
-        named, safe = by_name([*tools_of(self), *tools])
-        specs, features = tuple(each.spec for each in named.values()), as_features(self.features)
-        self.manifest = Manifest(
-            self.name, self.kind, new_id(), self.description, self.prompt, specs, features,
-            tuple(self.constraints), safe, simulated, tuple(self.hears),
-        )  # fmt: skip
+        manifest, named = declare(self, tools, simulated)
         checked = checked_settings({**self.defaults, **settings}, named)
-        gate = Gate(self.manifest, self.limits, guardrails, clock)
+        gate = Gate(manifest, self.limits, guardrails, clock)
         self._owned: list[Callable[[], object]] = []
         storage = memory if isinstance(memory, Storage) else self._own(open_storage(memory, clock=clock))
         try:
             teacher = None if brain is None else self._make_brain(brain, brain_settings, storage, clock)
-            task = task_of(self.manifest, goal, teacher.scripted if teacher else scripted)
+            task = task_of(manifest, goal, teacher.scripted if teacher else scripted)
             local = LocalMemory(
-                task=task.id, body=self.name, features=features, tools=specs, safe_tool=safe,
-                error_budget=checked.error_budget, storage=storage, clock=clock, rng=rng,
-                pattern_store=pattern_store, adaptive_memory=adaptive_memory,
+                task=task.id, body=self.name, features=manifest.features, tools=manifest.tools,
+                safe_tool=manifest.safe_tool, error_budget=checked.error_budget, storage=storage,
+                clock=clock, rng=rng, pattern_store=pattern_store, adaptive_memory=adaptive_memory,
             )  # fmt: skip
         except BaseException:
             self._release_owned()
             raise
-        context = self._context = Context(self, self.manifest, checked, gate, clock, storage)
+        context = self._context = Context(self, manifest, checked, gate, clock, storage)
         self._engine = Engine(context, Knowledge(context, task, self._own(local)), named)
         self._engine.actor.approvals.approver = approver
         self._standalone: Standalone | None = None
@@ -121,6 +93,10 @@ class BaseBody(Hooks):
             context.link = self._standalone = self._own(standalone.Standalone(self._engine, teacher))
         if memory is not None and not isinstance(memory, Storage):
             self._engine.knowledge.follow_storage()
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._context.manifest
 
     @property
     def settings(self) -> BodySettings:
@@ -158,6 +134,14 @@ class BaseBody(Hooks):
             self._engine.knowledge.memory.error_budget = changed.error_budget
             if leaves_shadow:
                 self._engine.halt(Refusal("stale", "the body left shadow mode"))
+
+    def redeclare(self, tools: Iterable[Tool], **attributes: Any) -> None:
+        """Take other tools, as a body does that stands for a remote one. It is then on another task."""
+        with self._context.mailbox:
+            vars(self).update(attributes)
+            manifest, named = declare(self, tools, self.manifest.simulated)
+            checked_settings(dict(self.settings), named)
+            self._engine.redeclare(manifest, named, self.limits)
 
     def connect(self, send: ToSpaceLink) -> None:
         """Join a space: `send` carries messages to it, and its own go to `receive`."""

@@ -92,7 +92,7 @@ class SCPBody(BaseBody):
             self._engine.emit(Event(self.name, type, dict(payload or {}), priority, to))
 
     def decide_locally(self, situation: Situation) -> Answer | None:
-        """Answer from reflex, people's rules or lessons. None means: ask the brain, and `learn_from_brain`."""
+        """Answer from reflex, people's rules or lessons. On None, ask the brain and `learn_from_brain`."""
         with self._context.mailbox:
             return self._engine.errands.known(situation, self._recall_unless_audited)
 

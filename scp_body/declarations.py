@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from scp_body.errors import InputError, unknown
+from scp_body.limits import Limit
+from scp_body.loading import validate
+from scp_body.messages import Manifest
+from scp_body.records import new_id
 from scp_body.settings import BodySettings
 from scp_body.situation import Feature
-from scp_body.tools import Tool
+from scp_body.tools import Tool, tools_of
 
 BODY_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 
@@ -25,7 +29,43 @@ def checked_name(name: str) -> str:
     return name
 
 
-def by_name(tools: Iterable[Tool]) -> tuple[dict[str, Tool], str]:
+class Declarations:
+    """What a body says of itself. Set these on the class, or pass them when it is built."""
+
+    name: str = ""
+    """Unique within a space. The default is the kind."""
+    kind: str = ""
+    """Bodies of one kind share lessons and rules. The default comes from the class's name."""
+    description: str = ""
+    prompt: str = ""
+    """Tells the brain what the tools and features mean."""
+    constraints: Sequence[str] = ()
+    features: Iterable[Feature] | Mapping[str, tuple[float, float]] = ()
+    limits: Sequence[Limit] = ()
+    hears: Sequence[str] = ()
+    """The types of other bodies' events that `on_event` gets."""
+
+
+def declare(body: Declarations, further: Iterable[Tool], simulated: bool) -> tuple[Manifest, dict[str, Tool]]:
+    """A body's manifest, under a new session, and its tools by name."""
+    tools, safe = _by_name([*tools_of(body), *further])
+    manifest = Manifest(
+        body=body.name,
+        kind=body.kind,
+        session=new_id(),
+        description=body.description,
+        prompt=body.prompt,
+        tools=tuple(each.spec for each in tools.values()),
+        features=_as_features(body.features),
+        constraints=tuple(body.constraints),
+        safe_tool=safe,
+        simulated=simulated,
+        hears=tuple(body.hears),
+    )
+    return manifest, tools
+
+
+def _by_name(tools: Iterable[Tool]) -> tuple[dict[str, Tool], str]:
     """The tools by name, and the name of the safe one."""
     named: dict[str, Tool] = {}
     for each in tools:
@@ -37,7 +77,7 @@ def by_name(tools: Iterable[Tool]) -> tuple[dict[str, Tool], str]:
     return named, safe[0] if safe else ""
 
 
-def as_features(features: Iterable[Feature] | Mapping[str, tuple[float, float]]) -> tuple[Feature, ...]:
+def _as_features(features: Iterable[Feature] | Mapping[str, tuple[float, float]]) -> tuple[Feature, ...]:
     """Features as declared, or from the short form `{name: (lowest, highest)}`."""
     if isinstance(features, Mapping):
         features = [Feature(name, (low, high)) for name, (low, high) in features.items()]
@@ -50,10 +90,8 @@ def as_features(features: Iterable[Feature] | Mapping[str, tuple[float, float]])
     return found
 
 
-def checked_settings(values: Mapping[str, Any], tools: Iterable[str]) -> BodySettings:
-    from scp_body.loading import validate
-
+def checked_settings(values: Mapping[str, Any], tools: Collection[str]) -> BodySettings:
     settings = validate(BodySettings, values, "body settings")
-    for name in set(settings.needs_approval).difference(tools):
+    for name in set(settings.needs_approval).difference(tools) if tools else ():
         raise InputError(f"needs_approval: {unknown('tool', name, tools)}")
     return settings

@@ -25,14 +25,19 @@ class Gate:
     def __init__(
         self, manifest: Manifest, limits: Iterable[Limit], guardrails: Iterable[Guardrail], clock: Clock
     ) -> None:
-        self.toolbox = Toolbox(manifest.tools)
         self.guardrails = list(guardrails)
-        self.safe_call = ToolCall(manifest.safe_tool) if manifest.safe_tool else None
         self.stopped = ""
         self.fault = ""
         self._clock = clock
-        self._limits = [self._compiled(limit) for limit in limits]
         self._last_run: dict[str, float] = {}
+        self.declare(manifest, limits)
+
+    def declare(self, manifest: Manifest, limits: Iterable[Limit]) -> None:
+        """Guard these tools from now on. If a limit does not fit them, nothing changes."""
+        toolbox = Toolbox(manifest.tools)
+        self._limits = [_compiled(limit, toolbox) for limit in limits]
+        self.toolbox = toolbox
+        self.safe_call = ToolCall(manifest.safe_tool) if manifest.safe_tool else None
 
     @property
     def restricts(self) -> bool:
@@ -91,7 +96,9 @@ class Gate:
             if limit.tool not in ("*", call.tool):
                 continue
             for name, (low, high) in limit.ranges.items():
-                value = call.arguments.get(name, self._arguments(call.tool).get(name, {}).get("default"))
+                value = call.arguments.get(
+                    name, self.toolbox.arguments(call.tool).get(name, {}).get("default")
+                )
                 items = () if value is None else value if isinstance(value, (list, tuple)) else (value,)
                 if not all(isinstance(item, Real) and low <= float(item) <= high for item in items):
                     return Refusal("limit", f"{call.tool}.{name} is {value!r}; the limit is {low} to {high}")
@@ -108,18 +115,15 @@ class Gate:
                     return Refusal("rate", f"{call.tool} may run {limit.max_rate:g} times a second")
         return None
 
-    def _arguments(self, tool: str) -> dict[str, dict[str, object]]:
-        spec = self.toolbox.specs.get(tool)
-        return spec.parameters.get("properties", {}) if spec else {}
 
-    def _compiled(self, limit: Limit) -> tuple[Limit, When | None]:
-        """A limit that names nothing real would protect nothing, so it is an error."""
-        tools = self.toolbox.specs
+def _compiled(limit: Limit, toolbox: Toolbox) -> tuple[Limit, When | None]:
+    """A limit that names nothing real would protect nothing, so it is an error."""
+    if tools := toolbox.specs:
         if limit.tool != "*" and limit.tool not in tools:
             raise InputError(f"limit: {unknown('tool', limit.tool, ['*', *tools])}")
-        arguments = {name for tool in tools if limit.tool in ("*", tool) for name in self._arguments(tool)}
+        arguments = {name for tool in tools if limit.tool in ("*", tool) for name in toolbox.arguments(tool)}
         for name in limit.ranges.keys() - arguments:
             raise InputError(f"limit on {limit.tool}: {unknown('argument', name, arguments)}")
-        if limit.max_rate is not None and not limit.max_rate > 0:
-            raise InputError(f"limit on {limit.tool}: max_rate is {limit.max_rate!r}; it must be above 0")
-        return limit, When(limit.forbid_when) if limit.forbid_when else None
+    if limit.max_rate is not None and not limit.max_rate > 0:
+        raise InputError(f"limit on {limit.tool}: max_rate is {limit.max_rate!r}; it must be above 0")
+    return limit, When(limit.forbid_when) if limit.forbid_when else None

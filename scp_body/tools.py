@@ -119,6 +119,10 @@ class Toolbox:
     def __init__(self, specs: Iterable[ToolSpec]) -> None:
         self.specs = {spec.name: spec for spec in specs}
 
+    def arguments(self, tool: str) -> Mapping[str, Mapping[str, Any]]:
+        """The schema of each of a tool's arguments."""
+        return self.specs[tool].parameters.get("properties", {}) if tool in self.specs else {}
+
     def check(self, decision: Decision) -> ToolCall:
         """The call that `decision` stands for. Raises InputError unless it keeps its contract.
 

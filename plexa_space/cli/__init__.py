@@ -25,7 +25,7 @@ def build_app() -> typer.Typer:
     def plexa() -> None:
         """An LLM teaches, the robot remembers.
 
-        Exit status: 0 done, 1 it ran and found a problem, 2 bad input, 3 the storage or system cannot be reached.
+        Exit status: 0 done, 1 it ran and found a problem, 2 bad input, 3 something cannot be reached.
         """
 
     for name in COMMANDS:

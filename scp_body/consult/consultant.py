@@ -201,8 +201,8 @@ class Consultant:
         if thought.requests:
             self._record(
                 ticket, started, f"{origin} said {', '.join(filter(None, said)) or 'nothing'}",
-                brain=origin, lesson=lesson, reason=thought.reason, prompt=thought.prompt, reply=thought.reply,
-                decision=thought.decision and decision_to_data(thought.decision),
+                brain=origin, lesson=lesson, reason=thought.reason, prompt=thought.prompt,
+                reply=thought.reply, decision=thought.decision and decision_to_data(thought.decision),
             )  # fmt: skip
         reply = self._client.heard(escalation, question, thought, reply)
         self._end(ticket, replace(reply, brain_calls=thought.requests))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -49,11 +50,13 @@ class Actor:
     def __init__(self, context: Context, knowledge: Knowledge, tools: Mapping[str, Tool]) -> None:
         self.standing: Standing | None = None
         self.outcomes = Outcomes(context, knowledge)
-        self.approvals = Approvals(context, {name for name, tool in tools.items() if tool.needs_approval})
+        self.approvals = Approvals(
+            context, lambda name: name in self.tools and self.tools[name].needs_approval
+        )
         self.async_tools: AsyncTools | None = None
         self._context = context
         self._knowledge = knowledge
-        self._tools = tools
+        self.tools = tools
 
     @property
     def running(self) -> bool:
@@ -162,18 +165,33 @@ class Actor:
             self.outcomes.note(standing)
         context.gate.ran(call)
         try:
-            value = None if shadow else self._tools[call.tool].run(**call.arguments)
+            value = None if shadow else self.tools[call.tool].run(**call.arguments)
         except Exception as error:
             return self._failed(act, standing, error)
         if not act.repeat:
             self.announce(standing.id, act)
-        if value is not None and inspect.isawaitable(value):
+        if isinstance(value, Future):
+            value.add_done_callback(
+                lambda future: context.mailbox.post(self._handed_back, act, standing, future)
+            )
+        elif value is not None and inspect.isawaitable(value):
             standing.cancel = self._async().start(
                 value, lambda task: context.mailbox.post(self._ended, act, standing, task)
             )
         elif act.done:
             act.done(value, None)
         return None
+
+    def _handed_back(self, act: Act, standing: Standing, future: Future[Any]) -> None:
+        """A tool that returns a Future has handed its call on. A Refusal as the result is no outcome."""
+        if error := future.exception():
+            self._failed(act, standing, error)
+        elif isinstance(refusal := future.result(), Refusal):
+            standing.open = False
+            self._withdraw(standing)
+            self.refuse(act, refusal)
+        elif act.done:
+            act.done(future.result(), None)
 
     def _async(self) -> AsyncTools:
         if self.async_tools is None:
@@ -205,8 +223,11 @@ class Actor:
         refusal = Refusal("tool_failed", f"{standing.call} raised {type(error).__name__}: {error}")
         self._context.warn(refusal.reason, error)
         self.outcomes.record(standing, False)
+        self._withdraw(standing)
+        return self.refuse(act, refusal)
+
+    def _withdraw(self, standing: Standing) -> None:
         if standing is self.standing:
             self.standing = None
             if standing.call != self._context.gate.safe_call:
                 self.hold()
-        return self.refuse(act, refusal)

@@ -26,7 +26,7 @@ class _Waiting:
 class Approvals:
     """Asks the body's own `approver` or, without one, the space."""
 
-    def __init__(self, context: Context, declared: set[str]) -> None:
+    def __init__(self, context: Context, declared: Callable[[str], bool]) -> None:
         self.approver: Approver | None = None
         self.space_tools: tuple[str, ...] = ()
         self.space_below = 0.0
@@ -45,7 +45,7 @@ class Approvals:
         settings, tool = self._context.settings, call.tool
         if call == self._context.gate.safe_call:
             return False
-        by_tool = tool in self._declared or tool in settings.needs_approval or tool in self.space_tools
+        by_tool = self._declared(tool) or tool in settings.needs_approval or tool in self.space_tools
         below = max(settings.approve_below, self.space_below)
         return by_tool or (below > 0 and not answer.confidence >= below)
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from scp_body.limits import Limit
 from scp_body.loop.actor import Actor
 from scp_body.loop.asker import Asker
 from scp_body.loop.context import Context
@@ -18,6 +19,7 @@ from scp_body.messages import (
     Briefing,
     Command,
     Event,
+    Manifest,
     Priority,
     Refusal,
     Reply,
@@ -135,6 +137,14 @@ class Engine:
         self.knowledge.set_task(task)
         self.halt(Refusal("stale", "the goal or the task has changed"))
         return True
+
+    def redeclare(self, manifest: Manifest, tools: Mapping[str, Tool], limits: Iterable[Limit]) -> None:
+        context, task = self.context, self.knowledge.task
+        context.gate.declare(manifest, limits)
+        context.manifest, self.actor.tools, self.space_session = manifest, tools, ""
+        self.knowledge.memory.declare(manifest.features, manifest.tools, manifest.safe_tool)
+        self.set_task(task.goal, task.scripted)
+        context.send(manifest)
 
     def close(self) -> None:
         context, ending = self.context, Refusal("shutdown", "the body was closed")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import replace
@@ -36,20 +37,23 @@ class Errands:
         self._actor = actor
         self._pilot = pilot
         self._commands: dict[str, None] = {}
+        self._numbers = itertools.count(1)
+        self._newest_run = 0
 
     def for_event(self, event: Event) -> None:
-        """Decide on one of the body's own events, and act."""
-        context = self._context
+        """Decide on one of the body's own events, and act, unless a later errand has the actuators."""
+        context, number = self._context, next(self._numbers)
 
         def current() -> Situation | None:
             return context.hooks.situation_for(event)
 
         def act(pending: Pending, answer: Answer) -> None:
             asked, now = pending.escalation, current()
-            if now is None or self._objection(asked.task, pending.since, asked.situation, now):
+            overtaken = context.manifest.acts and self._newest_run > number
+            if now is None or overtaken or self._objection(asked.task, pending.since, asked.situation, now):
                 context.tally.counts["late_answers"] += 1
-            else:
-                self.carry_out(Act(now, answer, context.clock.now() - pending.since), current)
+            elif not self.carry_out(Act(now, answer, context.clock.now() - pending.since), current):
+                self._newest_run = number
 
         def on_reply(pending: Pending, reply: Reply) -> None:
             if reply.answer is not None:
@@ -60,6 +64,8 @@ class Errands:
         self._pilot.freshness.note(situation)
         if answer := self._knowledge.fixed(context.view(situation)) or self._asker.recall(situation):
             refusal = self.carry_out(Act(situation, answer), current)
+            if refusal is None:
+                self._newest_run = number
             if refusal is None or refusal.code not in FORBIDDEN or answer.source not in MEMORY_SOURCES:
                 return
         self._asker.ask(situation, on_reply, priority=event.priority, awaited=True)
@@ -82,8 +88,8 @@ class Errands:
             why := self._objection(command.task, since, seen, now)
         ):
             self._actor.refuse(act, Refusal("stale", why))
-        else:
-            self.carry_out(act, hooks.situation if seen else None)
+        elif not self.carry_out(act, hooks.situation if seen else None):
+            self._newest_run = next(self._numbers)
 
     def carry_out(self, act: Act, current: Current | None) -> Refusal | None:
         """Take an answer through the gate. `current` gives what its situation has become."""

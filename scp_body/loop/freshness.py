@@ -24,7 +24,6 @@ class Freshness:
     def __init__(self, context: Context, knowledge: Knowledge) -> None:
         self._context = context
         self._knowledge = knowledge
-        self._declared = {feature.name: feature for feature in context.manifest.features}
         self._recent: deque[Situation] = deque(maxlen=16)
         self.note = self._recent.append
 
@@ -44,10 +43,10 @@ class Freshness:
 
     def _first_moved(self, then: Situation, now: Situation | None, max_drift: float) -> str:
         before, after = _items(then), _items(now or {})
-        history = None
+        declared, history = {feature.name: feature for feature in self._context.manifest.features}, None
         for key in before | after:
             name, old, new = key[0], before.get(key), after.get(key)
-            feature = self._declared.get(name, Feature(name))
+            feature = declared.get(name, Feature(name))
             if feature.weight == 0:
                 continue
             if not (_is_number(old) and _is_number(new)):
