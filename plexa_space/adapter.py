@@ -80,7 +80,7 @@ class Adapter:
 
 
 def find_adapter(reference: str, folder: Path | None = None) -> Adapter:
-    """A folder or embodiment file, relative to `folder`; else a shipped adapter, or an installed package's."""
+    """A folder or embodiment file, relative to `folder`; else a shipped or installed adapter's name."""
     path = (folder or Path.cwd()) / Path(reference).expanduser()
     if path.is_file() and path.suffix.lower() in (".json", ".yaml", ".yml"):
         return _load(path)

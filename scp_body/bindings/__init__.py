@@ -1,4 +1,4 @@
-"""Named sensors and actuators, bound to topics by an embodiment file. Plain Python: nothing here imports ROS."""
+"""Named sensors and actuators, bound to topics by an embodiment file. Nothing here imports ROS."""
 
 from scp_body.bindings.carrier import Carrier, DriverCommand, Port, Request
 from scp_body.bindings.embodiment import Embodiment, load_embodiment

@@ -45,6 +45,10 @@ class Drive:
             raise InputError(f"actuator {self.actuator.name} takes {self.size} numbers, not {value!r:.60}")
         return [self._number(item) for item in value]
 
+    def sample(self) -> Value:
+        """A value of the right shape, to check the message's fields with."""
+        return self.high if self.size is None else [self.high] * self.size
+
     def _number(self, value: Any) -> float:
         if type(value) is not float:
             value = float(value) if hasattr(value, "__float__") and not hasattr(value, "__len__") else value

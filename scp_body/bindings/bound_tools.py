@@ -88,7 +88,7 @@ class Binding:
             for value in extremes:
                 if drive.bounded(value) != value:
                     raise InputError(
-                        f"it can set {name} to {value}, but that actuator's range is {drive.low:g} to {drive.high:g}"
+                        f"it can set {name} to {value}, outside of its range, {drive.low:g} to {drive.high:g}"
                     )
 
 

@@ -41,7 +41,7 @@ class Carrier:
         """Publish a command. Its fields may be used again, so they must not be changed."""
 
     def request(self, request: Request, reply: Future[Any]) -> None:
-        """Start a request, and settle `reply`. If it is settled by another first, the request is cancelled."""
+        """Start a request, and settle `reply`. If another settles it first, the request is cancelled."""
         raise InputError(f"the {request.kind} {request.name} cannot be reached without ROS")
 
     def alive(self, moving: bool) -> None:

@@ -37,7 +37,7 @@ class Conditions:
         return None
 
     def blind_reflex(self, situation: Situation) -> str:
-        """A reflex that cannot be told protects nothing, so that is a fault, unless its sensor is optional."""
+        """A reflex that cannot be told protects nothing, so it is a fault unless its sensor is optional."""
         for when, _ in self.reflexes:
             if when(situation) is None and not any(
                 self._may_be_absent(name, situation) for name in when.variables

@@ -25,7 +25,7 @@ from scp_body.loading import read_data, validate
 from scp_body.settings import BodySettings
 
 T = TypeVar("T")
-VELOCITIES = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
+TWIST, TWIST_STAMPED = VELOCITIES = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 
@@ -53,6 +53,17 @@ def _listed(items: Any) -> Any:
     if isinstance(items, Mapping) and all(isinstance(item, Mapping) for item in items.values()):
         return [{"name": name, **item} for name, item in items.items()]
     return items
+
+
+def _fitted(message: dict[str, Any], kind: str | None) -> dict[str, Any]:
+    """A velocity's fields, written for Twist or for TwistStamped, as `kind` has them."""
+    if kind not in VELOCITIES or any(key.startswith("$") for key in message):
+        return message
+    twist = {key: value for key, value in message.items() if key != "header"}
+    twist = twist["twist"] if twist.keys() == {"twist"} and isinstance(twist["twist"], dict) else twist
+    if kind == TWIST:
+        return twist
+    return {key: value for key, value in (("header", message.get("header")), ("twist", twist)) if value}
 
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")]
@@ -109,6 +120,11 @@ class Sensor(OnTopic):
     default: Any = None
     qos: Qos = "best_effort"
 
+    @property
+    def spare(self) -> bool:
+        """Whether the body may go on without it."""
+        return self.optional or self.default is not None
+
 
 class Actuator(OnTopic):
     """One named value that tools set. Those on one topic share a message."""
@@ -125,6 +141,18 @@ class Actuator(OnTopic):
     rate: float = Field(20.0, gt=0, le=1000)
     qos: Qos = "reliable"
 
+    @field_validator("field")
+    @classmethod
+    def _fits_either_twist(cls, field: str, info: ValidationInfo) -> str:
+        """Drivers differ in which they take, so that changing `type` must be enough."""
+        kind, bare = info.data.get("type"), field.removeprefix("twist.")
+        return bare if kind == TWIST else f"twist.{bare}" if kind == TWIST_STAMPED else field
+
+    @field_validator("message")
+    @classmethod
+    def _has_no_idle_header(cls, message: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return _fitted(message, info.data.get("type"))
+
 
 class Publish(OnTopic):
     """A message that a tool sends. With `rest` it is repeated while the decision stands."""
@@ -134,6 +162,11 @@ class Publish(OnTopic):
     rest: dict[str, Any] | None = None
     rate: float = Field(20.0, gt=0, le=1000)
     qos: Qos = "reliable"
+
+    @field_validator("message", "rest")
+    @classmethod
+    def _fits_either_twist(cls, message: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return _fitted(message, info.data.get("type"))
 
     @property
     def repeats(self) -> bool:

@@ -37,7 +37,7 @@ def getter(path: str) -> Callable[[Any], Any]:
 
 
 def put(fields: Any, steps: Steps, value: Any) -> Any:
-    """Nested `fields` with `value` at `steps`. Only what is on the way is copied; a list is padded with zeros."""
+    """Nested `fields` with `value` at `steps`. What is on the way is copied; lists are padded with zeros."""
     if not steps:
         return value
     step, rest = steps[0], steps[1:]

@@ -79,7 +79,10 @@ def _sectors(sensor: Sensor) -> Reduction:
 
     _needs(sensor, "sectors_deg", LASER_SCAN)
     sectors = sensor.sectors_deg or {}
-    return Reduction(Sectors(sectors, sensor.min_valid), () if isinstance(sectors, int) else tuple(sectors))
+    reach = sensor.range[1] if isinstance(sensor.range, tuple) else math.inf
+    return Reduction(
+        Sectors(sectors, sensor.min_valid, reach), () if isinstance(sectors, int) else tuple(sectors)
+    )
 
 
 def _goal(sensor: Sensor, values: Mapping[str, Any]) -> Reduction:

@@ -18,10 +18,13 @@ _EDGE = 1e-3
 class Sectors:
     """Named sectors as `[from, to]` in degrees, counter-clockwise from ahead, or a number of equal ones.
 
-    A sector is blocked unless `min_valid` of the beams that would fill it are valid.
+    A sector is blocked unless `min_valid` of the beams that would fill it are valid. What is further
+    than `reach` metres counts as that far.
     """
 
-    def __init__(self, sectors: int | Mapping[str, tuple[float, float]], min_valid: float) -> None:
+    def __init__(
+        self, sectors: int | Mapping[str, tuple[float, float]], min_valid: float, reach: float
+    ) -> None:
         for name, (start, end) in () if isinstance(sectors, int) else sectors.items():
             if not 0 < end - start <= 360:
                 raise InputError(
@@ -32,10 +35,11 @@ class Sectors:
             raise InputError("sectors_deg is empty; name a sector, such as {front: [-20, 20]}")
         self._sectors = sectors
         self._min_valid = min_valid
+        self._reach = reach
         self._geometry: tuple[float, float, int] | None = None
 
     def __call__(self, scan: Any) -> dict[str, float] | list[float]:
-        """Metres. Infinity is `range_max`, minus infinity is zero; NaN and what is out of bounds is no reading."""
+        """Metres. +inf is `range_max` and -inf is zero. NaN, 0 and what is out of bounds are invalid."""
         ranges = np.asarray(scan.ranges)
         geometry = (scan.angle_min, scan.angle_increment, len(ranges))
         if geometry != self._geometry:
@@ -49,7 +53,7 @@ class Sectors:
         nearest = np.minimum.reduceat(np.where(valid, beams, highest), self._starts).tolist()
         counts = np.add.reduceat(valid, self._starts, dtype=np.intp).tolist()
         found = [
-            min(max(distance, 0.0), float(highest)) if count >= needed else BLOCKED
+            min(max(distance, 0.0), float(highest), self._reach) if count >= needed else BLOCKED
             for distance, count, needed in zip(nearest, counts, self._needed, strict=True)
         ]
         return found if isinstance(self._sectors, int) else dict(zip(self._sectors, found, strict=True))

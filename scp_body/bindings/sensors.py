@@ -27,7 +27,7 @@ class Feed:
         except InputError as error:
             raise InputError(f"sensor {sensor.name}: {error}") from None
         self.timeout = math.inf if isinstance(sensor.timeout, str) else sensor.timeout
-        self.spare = sensor.optional or sensor.default is not None
+        self.spare = sensor.spare
         self.fresh_until = -math.inf
         self.stamp: tuple[int, int] | None = None
         self.silence = f"nothing has come on {sensor.topic}"

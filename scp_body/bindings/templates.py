@@ -64,7 +64,7 @@ class Template:
 
     def _table(self, data: Mapping[str, Any]) -> Fill:
         (key, rows), *others = data.items()
-        if others or not isinstance(rows, Mapping):
+        if others or not isinstance(rows, Mapping) or not rows:
             raise InputError("a table stands alone, as in {$side: {left: 1, right: -1}}")
         choose, fills = self._expression(key), {row: self._compile(value) for row, value in rows.items()}
         for choice in self._names.get(key[1:]) or ():
@@ -124,3 +124,14 @@ class Template:
             return result
 
         return fill
+
+
+def outlines(data: Any) -> list[Any]:
+    """The template with `...` for each expression, once for each row of its tables. For checking fields."""
+    if isinstance(data, Mapping) and any(str(key).startswith("$") for key in data):
+        return [each for rows in data.values() for row in rows.values() for each in outlines(row)]
+    if not isinstance(data, (Mapping, list, tuple)):
+        return [... if isinstance(data, str) and "$" in data.replace("$$", "") else data]
+    parts = [outlines(part) for part in (data.values() if isinstance(data, Mapping) else data)]
+    rows = [[part[i % len(part)] for part in parts] for i in range(max(map(len, parts), default=1))]
+    return [dict(zip(data, row, strict=True)) if isinstance(data, Mapping) else row for row in rows]
