@@ -12,6 +12,8 @@ from scp_body.errors import InputError
 
 COMMANDS: tuple[str, ...] = (
     "run",
+    "eval",
+    "replay",
 )  # fmt: skip
 """Modules of this package, in the order of the help text. Each has `register(app)`."""
 

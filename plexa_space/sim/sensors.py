@@ -46,7 +46,7 @@ class Odometer:
 
 
 class Lidar:
-    """A level LaserScan from a MuJoCo body's origin, `fov` radians wide about its x axis, out to `reach` m."""
+    """A level LaserScan from a MuJoCo body's origin, `fov` radians wide about its x axis, to `reach` m."""
 
     def __init__(
         self, world: World, link: str, *, beams: int = 91, fov: float = math.pi, reach: float = 8.0

@@ -52,7 +52,7 @@ class Input:
 
 
 class World:
-    """A MuJoCo model and the topics by which bodies sense and move it. Override the first five methods.
+    """A MuJoCo model and the topics by which bodies sense and move it. Override the first six methods.
 
     All chance must come from `rng`, and all time from `time`, so that a seed repeats a run.
     """
@@ -63,6 +63,8 @@ class World:
     """Steps a second. The model's timestep is shortened until a whole number of them fills a step."""
     physics: ClassVar[bool] = True
     """False where the world moves everything itself: poses and contacts are then only worked out."""
+    usual_seconds: ClassVar[float] = 60.0
+    """How long a lockstep run lasts, unless it is told otherwise or the world finishes."""
     progress_unit: ClassVar[str] = ""
     """What `progress` counts, such as "m" or "waypoints"."""
 
@@ -82,6 +84,10 @@ class World:
     def camera(self) -> Mapping[str, Any]:
         """The view of this moment: any of lookat (m), distance (m), azimuth and elevation (degrees)."""
         return {}
+
+    def caption(self) -> str:
+        """Lines to show in the view, under the time and the failures."""
+        return ""
 
     def __init__(
         self, bodies: Sequence[str], rng: np.random.Generator, settings: Mapping[str, Any] | None = None
@@ -145,9 +151,9 @@ class World:
         self.steps += 1
         self.after_step()
 
-    def due(self) -> list[Output]:
-        """The sensors that are read on this step."""
-        return [output for output in self.outputs if self.steps % output.every == 0]
+    def due(self, beat: int) -> list[Output]:
+        """The sensors to read on this beat. Beats come at `rate_hz`, also while the world stands still."""
+        return [output for output in self.outputs if beat % output.every == 0]
 
     def measures(self, body: str) -> dict[str, Any]:
         """A body's progress, its failures by kind, and its extras."""
