@@ -22,17 +22,13 @@ def adopt(storage: Storage, from_task: str, to_task: str) -> int:
     if not from_task or not to_task:
         raise InputError(f"adopting needs the ids of two tasks, got {from_task!r} and {to_task!r}")
     task = storage.get(Task, to_task)
-    removed = storage.ids(Removal, task=to_task)
     count = 0
     for kind in (Lesson, StoredRule):
-        known = {key.removesuffix(f"@{to_task}") for key in (*storage.ids(kind, task=to_task), *removed)}
         changed: dict[str, Any] = {"kind": task.kind} if task and kind is StoredRule else {}
         records: list[Any] = storage.load(kind, task=from_task)
         roots = {record.id.removesuffix(f"@{from_task}"): record for record in records}
-        known.update(
-            key.removesuffix(f"@{to_task}")
-            for key in storage.ids(Removal, ids=[f"{root}@{to_task}" for root in roots])
-        )
+        removed = storage.ids(Removal, ids=[*roots, *(f"{root}@{to_task}" for root in roots)])
+        known = {key.removesuffix(f"@{to_task}") for key in (*storage.ids(kind, task=to_task), *removed)}
         for root, record in roots.items():
             if root not in known:
                 storage.put(replace(record, id=f"{root}@{to_task}", task=to_task, **changed))

@@ -12,9 +12,9 @@ from scp_body.errors import InputError
 _POSTGRES = re.compile(r"postgres(?:ql)?://", re.IGNORECASE)
 _LOOKS_LIKE_SERVER = re.compile(r"[\w+]{2,}:/|.*\b(?:password|dbname)\s*=", re.IGNORECASE | re.DOTALL)
 # The password runs to the last "@", unless that one is in the query of a URL without a password.
-_IN_USER = re.compile(r"([\w+]+:/+(?![^@/]*/[^@?]*\?\w+=)[^:/]*:)(.*)(?=@)", re.DOTALL)
+_IN_USER = re.compile(r"([\w+]+:/+(?![^@/:]*(?::\d+)?/[^@?]*\?\w+=)[^:/]*:)(.*)(?=@)", re.DOTALL)
 _IN_SETTING = re.compile(
-    r"(password\s*=\s*)('(?:\\.|[^'])*'|.*?(?=[&\s]\w+\s*=|$))", re.IGNORECASE | re.DOTALL
+    r"((?<![^?&\s])\w*password\s*=\s*)('(?:\\.|[^'])*'|.*?(?=[&\s]\w+\s*=|$))", re.IGNORECASE | re.DOTALL
 )
 
 

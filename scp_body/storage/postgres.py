@@ -52,7 +52,9 @@ class PostgresBackend(SqlBackend):
         connection = psycopg.connect(autocommit=True, **settings)
         try:
             connection.adapters.register_loader("json", TextLoader)
-            connection.execute("SET search_path = plexa; SET lock_timeout = '2s'; SET extra_float_digits = 3")
+            connection.execute(
+                f"SET search_path = plexa; SET lock_timeout = '{self.lock_wait}s'; SET extra_float_digits = 3"
+            )
             if not schema.is_current(self._format(connection), self.location):
                 self._migrate(connection)
         except BaseException:

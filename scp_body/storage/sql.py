@@ -25,6 +25,9 @@ class SqlBackend(ABC):
     A connection is whatever `_connect` returns: it has `execute(sql, parameters)` and `close()`.
     """
 
+    lock_wait = 1.0
+    """Seconds for which a lock is awaited before that counts as a fault."""
+
     _faults: type[Exception] | tuple[type[Exception], ...]
     _mark: str
     _differs: str
@@ -159,7 +162,8 @@ class SqlBackend(ABC):
             f'"{key}" {"DESC" if query.newest_first else "ASC"}' for key in (query.table.time, "seq") if key
         ]
         limit = 2**62 if query.limit is None else query.limit
-        sql = f"SELECT {_names(columns)} {matching} ORDER BY {', '.join(keys)} LIMIT {limit} OFFSET {query.offset}"
+        order = f"ORDER BY {', '.join(keys)} LIMIT {limit} OFFSET {query.offset}"
+        sql = f"SELECT {_names(columns)} {matching} {order}"
         with self._connection() as connection:
             cursor = connection.execute(sql, parameters)
             while page := cursor.fetchmany(PAGE):

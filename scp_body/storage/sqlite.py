@@ -19,7 +19,6 @@ from scp_body.storage.sql import SqlBackend
 from scp_body.storage.tables import Row, Table
 
 APPLICATION_ID = int.from_bytes(b"PLXA", "big")
-_LOCK_WAIT = 1.0
 _TYPES = {"integer": "INTEGER", "json": "TEXT"}
 
 
@@ -40,11 +39,11 @@ class SqliteBackend(SqlBackend):
     def _connect(self) -> _Connection:
         self._prepare_path()
         raw = sqlite3.connect(
-            self._path, _LOCK_WAIT, isolation_level=None, check_same_thread=False, cached_statements=32
+            self._path, self.lock_wait, isolation_level=None, check_same_thread=False, cached_statements=32
         )
         try:
             database = _Connection(raw, execute_plugins=False)
-            deadline = time.monotonic() + _LOCK_WAIT
+            deadline = time.monotonic() + self.lock_wait
             while True:
                 try:
                     self._set_up(database)

@@ -18,6 +18,10 @@ def export_jsonl(storage: Storage, path: str | os.PathLike[str]) -> int:
     target = _apart_from(storage, path)
     storage.flush()
     try:
+        if target.is_file():
+            with target.open("rb") as old:
+                if old.read(15) == b"SQLite format 3":
+                    raise InputError(f"{target} is a database; name a JSON Lines file, such as memory.jsonl")
         return jsonl.write(target, (Change(table, rows) for table, rows in storage.backend.everything()))
     except StorageError:
         raise

@@ -76,6 +76,8 @@ class Writer:
             elif self._logs_due is None:
                 self._logs_due = self._clock.now() + LOG_DELAY
                 self._wake(LOG_DELAY)
+            if self._clock.lockstep and lane and len(lane.waiting) > 2 * PAGE and not self._fault:
+                self.drain()  # Time may stand still for any number of puts.
         return True
 
     def report(self, error: StorageError) -> None:
