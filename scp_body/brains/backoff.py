@@ -7,11 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from scp_body.brains.base import BrainError
+from scp_body.brains.request import RequestError
 from scp_body.clock import Clock
 
 FIRST_PAUSE = 1.0
 DENIED_PAUSE = 15.0
 LONGEST_PAUSE = 60.0
+_CODES = {
+    "down": "unreachable",
+    "garbled": "unreachable",
+    "timeout": "timeout",
+    "denied": "rejected",
+    "invalid": "rejected",
+}
 
 
 class Backoff:
@@ -39,22 +47,23 @@ class Backoff:
             if probe:
                 self._probing = False
 
-    def hold(self, reason: str, seconds: float) -> None:
-        """Keep other questions back for as long as the server asked."""
-        with self._lock:
-            self._cause = ("unreachable", reason)
-            self._until = max(self._until, self._clock.now() + seconds)
+    def hold(self, error: RequestError) -> None:
+        """Keep other questions back for as long as the server asked, if it did."""
+        if error.retry_after:
+            with self._lock:
+                self._cause = (_CODES[error.kind], str(error))
+                self._until = max(self._until, self._clock.now() + error.retry_after)
 
-    def failed(self, code: str, reason: str) -> BrainError:
+    def failed(self, error: RequestError) -> BrainError:
         """Start a pause, and give the error to raise. Questions that fail together count once."""
         with self._lock:
             now = self._clock.now()
             if now >= self._until or not self._pause:
-                least = DENIED_PAUSE if code == "rejected" else FIRST_PAUSE
+                least = DENIED_PAUSE if error.kind == "denied" else FIRST_PAUSE
                 self._pause = min(max(2 * self._pause, least), LONGEST_PAUSE)
                 self._until = max(self._until, now + self._pause)
-            self._cause = (code, reason)
-            return BrainError(code, reason, retry_after=self._until - now)
+            self._cause = (_CODES[error.kind], str(error))
+            return BrainError(*self._cause, retry_after=self._until - now)
 
     def succeeded(self) -> None:
         with self._lock:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import replace
 from typing import Any
 
 from scp_body.brains.base import Brain, BrainError, Question, Thought
 from scp_body.errors import InputError
 
+log = logging.getLogger(__name__)
 _SUMMED = ("calls", "errors", "input_tokens", "output_tokens", "estimated_calls")
 
 
@@ -22,12 +24,19 @@ class FallbackBrain(Brain):
         self.first, self.second = first, second
         self.name, self.scripted = first.name, first.scripted
         self.timeout = first.timeout + second.timeout
+        self._told = ""
 
     def ask(self, question: Question) -> Thought:
         try:
-            return self.first.ask(question)
+            thought = self.first.ask(question)
         except BrainError as error:
             failed = error
+        else:
+            self._told = ""
+            return thought
+        if failed.code != self._told:
+            self._told = failed.code
+            log.warning("%s: %s; asking the fallback %s", self.name, failed, self.second.name)
         try:
             thought = self.second.ask(question)
         except BrainError as error:
@@ -46,7 +55,9 @@ class FallbackBrain(Brain):
 
     def stats(self) -> dict[str, Any]:
         first, second = self.first.stats(), self.second.stats()
-        stats = first | {name: first[name] + second[name] for name in _SUMMED} | {"fallback": second}
+        stats: dict[str, Any] = (
+            first | {name: first[name] + second[name] for name in _SUMMED} | {"fallback": second}
+        )
         stats["unanswered"] = second["unanswered"]
         if second["calls"]:
             stats["latency"] = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from scp_body.brains.prompt import Prompt
 from scp_body.brains.reply import REPLY_TOOL
@@ -10,6 +11,7 @@ from scp_body.brains.request import ReplyFormat, Request
 from scp_body.brains.schema import Dialect, InexpressibleError, reply_schema
 from scp_body.brains.settings import BrainSettings
 
+_OUT_OF_RANGE = re.compile(r"^[\w.\[\]]+ is \S+; it must be (at least|at most|above|below) ")
 _COMPLAINTS = {
     "temperature": r"temperature",
     "cache": r"cach(e|ing)",
@@ -55,6 +57,11 @@ class Formats:
                 self.refused.add(part)
                 return True
         return False
+
+    def note(self, corrections: Sequence[str]) -> None:
+        """A model that leaves a range again after being told gets its numbers in steps from then on."""
+        if sum(bool(_OUT_OF_RANGE.search(correction)) for correction in corrections) > 1:
+            self.dialect = self.dialect._replace(steps=True)
 
     def _allows(self, format: ReplyFormat) -> bool:
         chosen = self._settings.reply_format

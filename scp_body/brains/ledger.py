@@ -107,6 +107,9 @@ class Ledger:
             return {"cap_used": min(self._total / self._cap, 1.0) if self._cap else 1.0}
 
     def close(self) -> None:
+        """A request still in flight stays on record at its worst case."""
+        with self._lock:
+            self._books = []
         if self._file:
             try:
                 self._file.close()
@@ -117,13 +120,16 @@ class Ledger:
         self._expire()
         if self._price is FREE or self._total < self._cap:
             return ""
-        advice = "brain_settings.spend_per_day raises it"
+        problem = (
+            f"at the spending cap of {format_cost(self._cap)} in 24 hours, so bodies go on with what they "
+            "know; brain_settings.spend_per_day raises it"
+        )
         if self._price is None:
-            advice += (
-                f". This model's price is unknown, so it counts as ${ASSUMED[0]:g} and ${ASSUMED[1]:g} for a million "
-                "tokens in and out; set input_price and output_price (0 for a free server)"
+            problem += (
+                f". This model's price is unknown, so a million tokens count as ${ASSUMED[0]:g} in and "
+                f"${ASSUMED[1]:g} out; set input_price and output_price (0 for a free server)"
             )
-        return f"at the spending cap of {format_cost(self._cap)} in 24 hours, so bodies go on with what they know; {advice}"
+        return problem
 
     def _write(self, entry: Spend) -> None:
         self._count(entry)
@@ -162,7 +168,7 @@ class Ledger:
                 found += book.load(Spend, since=max(now - DAY, self._read_at - _OVERLAP))
             except StorageError as error:
                 whole = False
-                if self._file is None:
+                if self._file is None and self._books:
                     log.warning("%s: keeping spend in a local file too, since %s", self._brain, error)
                     self._try_file()
         with self._lock:

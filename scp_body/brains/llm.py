@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import logging
-import re
 import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from scp_body.brains.backoff import Backoff
 from scp_body.brains.base import BrainError, Question, Thought
+from scp_body.brains.endpoint import Endpoint
 from scp_body.brains.formats import Formats
 from scp_body.brains.ledger import Ledger
 from scp_body.brains.prices import FREE, Price, flat_price, table_price
 from scp_body.brains.prompt import Prompt, build_prompt, sendable
 from scp_body.brains.reply import read_reply
-from scp_body.brains.request import Completion, Request, RequestError, Usage
+from scp_body.brains.request import Completion, Request, RequestError, Usage, within
 from scp_body.brains.settings import PROVIDER_CALLS_PER_MINUTE, BrainSettings
 from scp_body.brains.summary import to_json, tokens
 from scp_body.brains.vetting import Exchange, VettedBrain
@@ -28,7 +28,6 @@ from scp_body.errors import InputError
 if TYPE_CHECKING:
     from scp_body.storage import Storage
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 FIRST_RETRY = 0.25
@@ -45,7 +44,6 @@ _FINISHED = (
     "tool_calls",
     "function_call",
 )
-_KEY_LIKE = re.compile(r"\b(?:sk-|tgp_|ABSK|A[KS]IA)[\w*.+/=-]{8,}")
 
 
 class LLMBrain(VettedBrain):
@@ -66,26 +64,27 @@ class LLMBrain(VettedBrain):
         clock: Clock = REAL_CLOCK,
         **overrides: Any,
     ) -> None:
-        if not isinstance(model, str) or not re.fullmatch(r"[^\s]+", model):
-            raise InputError(
-                f"{model!r} is not a model's name; write it as {self.provider} does, without spaces"
-            )
+        if not isinstance(model, str) or model.split() != [model]:
+            raise InputError(f"{model!r} is not a model's name; write it as {self.provider} does")
         self.model = model
         self.settings = (settings or BrainSettings()).overridden(overrides)
         self.timeout = self.settings.timeout
-        self.address = ""
-        self._keys: list[str] = []
+        self.endpoint = Endpoint(model, self.key_variable)
+        self._ready = False
         self._formats = Formats(self.settings)
         self._open()
         price = self._price()
         super().__init__(f"{self.provider}:{model}", priced=price is not None)
         rate = self.settings.calls_per_minute or (None if price is FREE else PROVIDER_CALLS_PER_MINUTE)
-        self._ledger = Ledger(self.name, price, rate, self.settings.spend_per_day, storage, clock)
+        self._new_ledger = lambda: Ledger(self.name, price, rate, self.settings.spend_per_day, storage, clock)
+        self._ledger = self._new_ledger()
+        self._closed = False
+        self._opening = threading.Lock()
         self._backoff = Backoff(clock)
 
     @abstractmethod
     def _open(self) -> None:
-        """Import the SDK, and set `address`, `_keys` and what `_formats` may try. No network."""
+        """Import the SDK, and fill in `endpoint` and what `_formats` may try. No network."""
 
     @abstractmethod
     def _complete(self, request: Request) -> Completion:
@@ -93,7 +92,11 @@ class LLMBrain(VettedBrain):
 
     @abstractmethod
     def _probe(self) -> int | None:
-        """Try the server at no cost, and give the model's context in tokens if it says. Raises RequestError."""
+        """Try the server at no cost; give the model's context in tokens, if told. Raises RequestError."""
+
+    @abstractmethod
+    def _disconnect(self) -> None:
+        """Close what `_open` opened."""
 
     def _lacking(self) -> str:
         """What is missing before any request can be made, with its fix."""
@@ -105,7 +108,7 @@ class LLMBrain(VettedBrain):
     def check(self, question: Question | None = None) -> list[str]:
         problems, context = [], None
         try:
-            context = _within(min(self.timeout, CHECK_TIMEOUT), self._ready_then_probe)
+            context = within(min(self.timeout, CHECK_TIMEOUT), self._ready_then_probe)
         except RequestError as error:
             problems.append(str(error))
         try:
@@ -121,14 +124,29 @@ class LLMBrain(VettedBrain):
         return [f"{self.name}: {self._scrub(problem)}" for problem in problems]
 
     def stats(self) -> dict[str, Any]:
-        return super().stats() | self._ledger.stats()
+        stats = super().stats() | self._ledger.stats()
+        if not stats["problem"] and (capped := self._ledger.problem()):
+            stats["problem"] = f"{self.name}: {capped}"
+        return stats
 
     def close(self) -> None:
-        self._ledger.close()
+        """Let go of connections and files. A brain that several bodies share opens them again if asked."""
+        with self._opening:
+            self._closed, self._ready = True, False
+            self._ledger.close()
+            self._disconnect()
 
-    def _ready_then_probe(self) -> int | None:
+    def _get_ready(self) -> None:
+        with self._opening:
+            if self._closed:
+                self._open()
+                self._ledger, self._closed = self._new_ledger(), False
         if lacking := self._lacking():
             raise RequestError("denied", lacking)
+        self._ready = True
+
+    def _ready_then_probe(self) -> int | None:
+        self._get_ready()
         return self._probe()
 
     def _price(self) -> Price | None:
@@ -138,38 +156,33 @@ class LLMBrain(VettedBrain):
         return flat_price(prices[0], prices[1]) if any(prices) else FREE
 
     def _scrub(self, text: str) -> str:
-        return _KEY_LIKE.sub("[key]", self._hide(text))
-
-    def _hide(self, text: str) -> str:
-        for key in self._keys:
-            if len(key) >= 8:  # A shorter one is a local server's stand-in, such as "ollama".
-                text = text.replace(key, "[key]")
-        return text
+        return self.endpoint.scrub(text)
 
     def _converse(self, exchange: Exchange) -> Callable[[], Thought]:
         question = exchange.question
         deadline = time.monotonic() + self.timeout
         prompt = build_prompt(question, self.settings.token_budget)
-        last = ""
+        last, hide = "", self.endpoint.hide
+        corrections: list[str] = []
 
         def next_reply() -> Thought:
-            nonlocal last
+            nonlocal last, prompt
             turns = [("user", prompt.user)]
             if question.correction:
-                again = f"That was not accepted: {question.correction[:600]}. Reply again in full, with that mended."
-                turns += [
-                    ("assistant", sendable(last[:2000].strip() or "(nothing)")),
-                    ("user", sendable(again)),
-                ]
+                corrections.append(question.correction)
+                self._formats.note(corrections)
+                again = f"That was not accepted: {question.correction[:600]}. Give the whole reply again."
+                turns += [("assistant", last[:2000].strip() or "(nothing)"), ("user", sendable(again))]
             with self._backoff.turn():
                 completion = self._request(prompt, tuple(turns), deadline, exchange)
-            text = self._hide(completion.text)
-            last = self._hide("\n".join(map(_written, completion.tool_calls))) or text
+            text = hide(completion.text)
+            last = sendable(hide("\n".join(map(_written, completion.tool_calls))) or text)
+            if completion.stop in _CUT_SHORT:  # A rule is the long part, and the decision can do without.
+                prompt = prompt._replace(form=prompt.form._replace(variables=()))
             self._check_stop(completion.stop)
             thought = read_reply(text, completion.tool_calls, prompt.form)
-            return replace(
-                thought, prompt=self._hide(f"{prompt.system}\n\n{prompt.user}"), reply=sendable(last)
-            )
+            sent = hide(f"{prompt.system}\n\n{prompt.user}")
+            return replace(thought, prompt=sent, reply=last, reason=sendable(hide(thought.reason)))
 
         self._tally.add(events_dropped=sum(prompt.dropped.values()))
         return next_reply
@@ -179,7 +192,7 @@ class LLMBrain(VettedBrain):
         if stop in _CUT_SHORT:
             limit = self.settings.max_output_tokens
             raise InputError(
-                f"the reply was cut off at {limit} tokens (brain_settings.max_output_tokens); be brief"
+                f"the reply was cut off at {limit} tokens (max_output_tokens); be brief, and give no rule"
             )
         if stop.startswith(("malformed_", "schema_")):
             raise InputError(f"the reply was malformed ({stop})")
@@ -191,30 +204,29 @@ class LLMBrain(VettedBrain):
         self, prompt: Prompt, turns: tuple[tuple[str, str], ...], deadline: float, exchange: Exchange
     ) -> Completion:
         """The one retry layer."""
-        if lacking := self._lacking():
-            raise self._backoff.failed("rejected", lacking)
         retries = 0
         while (left := deadline - time.monotonic()) > 0:
+            if not self._ready:
+                try:
+                    within(left, self._get_ready)
+                except RequestError as error:
+                    raise self._backoff.failed(error) from None
+                continue
             request = self._formats.request(prompt, turns, left)
             try:
                 completion = self._send(request, exchange)
             except RequestError as error:
-                reason = self._scrub(str(error))
-                if error.kind == "invalid":
-                    if not self._formats.give_up(request, reason):
-                        raise BrainError("rejected", reason, retry_after=1.0) from None
-                    log.info("%s: %s; trying without that", self.name, reason)
+                if error.kind == "too_long":
+                    self._backoff.succeeded()
+                    raise BrainError("rejected", str(error)) from None
+                if error.kind == "invalid" and self._formats.give_up(request, str(error)):
+                    log.info("%s: %s; trying without that", self.name, self._scrub(str(error)))
                     continue
-                if error.retry_after:
-                    self._backoff.hold(reason, error.retry_after)
+                self._backoff.hold(error)
                 pause = max(error.retry_after, FIRST_RETRY * 2**retries)
-                code = {"denied": "rejected", "timeout": "timeout"}.get(error.kind, "unreachable")
-                if (
-                    code != "unreachable"
-                    or retries == self.settings.retries
-                    or time.monotonic() + pause >= deadline
-                ):
-                    raise self._backoff.failed(code, reason) from None
+                spent = retries == self.settings.retries or time.monotonic() + pause >= deadline
+                if spent or error.kind not in ("down", "garbled"):
+                    raise self._backoff.failed(error) from None
                 retries += 1
                 time.sleep(pause)
             else:
@@ -227,15 +239,16 @@ class LLMBrain(VettedBrain):
         size = tokens(
             "".join((request.system, *(text for _, text in request.turns), to_json(request.schema)))
         )
-        entry = self._ledger.begin(Usage(size, self.settings.max_output_tokens))
+        ledger = self._ledger
+        entry = ledger.begin(Usage(size, self.settings.max_output_tokens))
         exchange.requests += 1
         started = time.monotonic()
         try:
-            completion = _within(request.timeout, lambda: self._complete(request))
+            completion = within(request.timeout, lambda: self._complete(request))
         except RequestError as error:
             seconds = time.monotonic() - started
             billed = error.kind in ("timeout", "garbled")
-            self._ledger.end(entry, None if billed else Usage(0, 0), seconds, error.kind)
+            ledger.end(entry, None if billed else Usage(0, 0), seconds, error.kind)
             self._tally.add(calls=1, errors=1, seconds=seconds)
             raise self._late() if error.kind == "timeout" else error from None
         seconds = time.monotonic() - started
@@ -247,30 +260,13 @@ class LLMBrain(VettedBrain):
             seconds=seconds,
             input_tokens=usage.input,
             output_tokens=usage.output,
-            dollars=self._ledger.end(entry, usage, seconds) or 0.0,
+            dollars=ledger.end(entry, usage, seconds) or 0.0,
         )
         return completion
 
     def _late(self) -> RequestError:
         return RequestError(
             "timeout", f"no reply within {self.timeout:g} s; brain_settings.timeout allows longer"
-        )
-
-    def _unreachable(self, cause: BaseException) -> RequestError:
-        """An SDK's own words are left out: they can quote a header."""
-        return RequestError(
-            "down", f"cannot reach {self.address} ({type(cause).__name__}); {self._how_to_reach()}"
-        )
-
-    def _how_to_reach(self) -> str:
-        return "check that the server is running, the network, and brain_settings.base_url"
-
-    def _how_to_get_model(self) -> str:
-        return "check its name, and brain_settings.base_url"
-
-    def _no_model(self) -> RequestError:
-        return RequestError(
-            "denied", f"{self.address} has no model {self.model!r}; {self._how_to_get_model()}"
         )
 
     def _with_options(self, body: dict[str, Any]) -> dict[str, Any]:
@@ -280,57 +276,6 @@ class LLMBrain(VettedBrain):
             body[name] = body[name] | value if both else value
         return body
 
-    def _refused(self, status: int, body: Any, wait: float = 0.0) -> RequestError:
-        error = self._explained(status, body, wait)
-        error.status = status
-        return error
-
-    def _explained(self, status: int, body: Any, wait: float) -> RequestError:
-        """The error for an HTTP status. A server's words about a key are left out: they can quote it."""
-        while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
-            code, body = body.get("code"), inner
-            status = {"insufficient_quota": 402, "model_not_found": 404}.get(str(code), status)
-        said = f"HTTP {status}: {' '.join(self._hide(str(body)[:5000]).split()):.300}"
-        if status == 401:
-            return RequestError(
-                "denied", f"{self.address} refused the key (HTTP 401); set {self.key_variable}"
-            )
-        if status == 404:
-            return self._no_model()
-        if status in (402, 403):
-            return RequestError(
-                "denied", f"{said}; check the account's credit and its access to {self.model}"
-            )
-        if status in (408, 409, 424, 429) or status >= 500:
-            return RequestError("down", said, wait)
-        if re.search(r"context|too long|too many (input )?tokens", said, re.IGNORECASE):
-            said += "; lower brain_settings.token_budget or max_output_tokens"
-        return RequestError("invalid", said)
-
 
 def _written(call: tuple[str, Any]) -> str:
     return to_json({"name": call[0], "arguments": call[1]})
-
-
-def _within(seconds: float, work: Callable[[], T]) -> T:
-    """Give up on `work` after `seconds`. An SDK's timeout is for each read, so a trickle outlasts it."""
-    outcome: list[Any] = []
-
-    def run() -> None:
-        try:
-            outcome.append(work())
-        except RequestError as error:
-            outcome.append(error)
-        except Exception as error:
-            outcome.append(
-                RequestError("garbled", f"the reply is not in the provider's form ({type(error).__name__})")
-            )
-
-    worker = threading.Thread(target=run, name="plexa-request", daemon=True)
-    worker.start()
-    worker.join(seconds)
-    if not outcome:
-        raise RequestError("timeout", f"the server did not answer within {seconds:g} s")
-    if isinstance(outcome[0], RequestError):
-        raise outcome[0]
-    return outcome[0]

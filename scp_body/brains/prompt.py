@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -54,7 +55,7 @@ class _Item(NamedTuple):
     rank: float
     age: int
     body: str
-    index: int
+    place: int
     fact: Event | Outcome
 
 
@@ -96,7 +97,7 @@ def build_prompt(question: Question, budget: int) -> Prompt:
     dropped = {
         view.manifest.body: view.dropped + len(view.events) - shown[view.manifest.body] for view in views
     }
-    kept.sort(key=lambda pair: (pair[0].fact.__class__ is Outcome, pair[0].body, pair[0].index))
+    kept.sort(key=lambda pair: (isinstance(pair[0].fact, Outcome), pair[0].body, pair[0].place))
     notes = [_dropped_line(view, shown[view.manifest.body]) for view in views if dropped[view.manifest.body]]
     user = "".join((*states, *(line for _, line in kept), *notes, closing))
     return Prompt(sendable(system), sendable(user), size, form, dropped)
@@ -144,9 +145,7 @@ def _closing(question: Question, level: _Level) -> str:
 def _items(view: BodyView) -> Iterator[_Item]:
     body, events = view.manifest.body, view.events
     ages: Counter[int] = Counter()
-    for index in sorted(reversed(range(len(events))), key=lambda index: -events[index].priority)[
-        :EVENTS_SHOWN
-    ]:
+    for index in heapq.nlargest(EVENTS_SHOWN, range(len(events)), key=lambda at: (events[at].priority, at)):
         event = events[index]
         yield _Item(event.priority, ages[event.priority], body, index, event)
         ages[event.priority] += 1
@@ -162,6 +161,7 @@ def _is_urgent(item: _Item) -> bool:
 def _item_line(item: _Item, budget: int) -> str:
     """One bulky payload is thinned, so that it cannot push out all that ranks below it."""
     fact = item.fact
+    head: dict[str, Any]
     if isinstance(fact, Event):
         head = {"event": fact.type[:200], "priority": Priority(fact.priority).name}
         head |= {"times": fact.count} if fact.count > 1 else {}

@@ -13,7 +13,7 @@ MINUTE = 60.0
 
 
 class RateCap:
-    """Lets `limit` calls through in any minute, or all if that is None. `ages` are earlier calls', in seconds."""
+    """Lets `limit` calls through in any minute, or all for None. `ages` are of earlier calls, in seconds."""
 
     def __init__(self, limit: int | None, clock: Clock, ages: Iterable[float] = ()) -> None:
         self.limit = limit

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import ast
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from scp_body.brains.base import Thought
+from scp_body.brains.lenient import NO_OBJECT, coerce, decode, parsed, without_repeats
 from scp_body.brains.schema import Form
+from scp_body.brains.teaching import stored_form
 from scp_body.decision import ToolCall
 from scp_body.errors import InputError
 from scp_body.messages import Manifest
 
 REPLY_TOOL = "plexa_reply"
 MAX_CHARACTERS = 200_000
-_NO_OBJECT = "the reply is not one whole JSON object"
-_NUMBER = re.compile(r"\s*[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?\s*", re.ASCII)
 _WRITTEN_CALL = re.compile(r"\w+\(.{0,2000}\)", re.DOTALL)
 
 
@@ -35,25 +34,6 @@ def read_reply(text: str, tool_calls: Sequence[tuple[str, Any]], form: Form) -> 
         raise InputError("the reply is nested too deeply") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if any(found[name] is not value and found[name] != value for name, value in pairs):
-        raise InputError("the reply gives one field two values")
-    return found
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
-
-
-def _decode(text: str, start: int) -> tuple[Any, int]:
-    try:
-        return _DECODER.raw_decode(text, start)
-    except InputError:
-        raise
-    except ValueError:
-        raise InputError(_NO_OBJECT) from None
-
-
 def _objects(text: str, form: Form) -> Iterator[dict[str, Any]]:
     """The objects in a text, outside its thinking. A broken one is never searched for a whole part."""
     if len(text) > MAX_CHARACTERS:
@@ -69,9 +49,9 @@ def _objects(text: str, form: Form) -> Iterator[dict[str, Any]]:
         return
     start = text.find("{")
     if start < 0:
-        raise InputError(_NO_OBJECT)
+        raise InputError(NO_OBJECT)
     while start >= 0:
-        item, end = _decode(text, start)
+        item, end = decode(text, start)
         yield item
         start = text.find("{", end)
 
@@ -104,21 +84,12 @@ def _name_and_arguments(item: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         "used_others",
         "rule",
     }
-    arguments = _parsed(item[keys[0]]) if len(keys) == 1 else {key: item[key] for key in sorted(stray)}
+    arguments = parsed(item[keys[0]]) if len(keys) == 1 else {key: item[key] for key in sorted(stray)}
     if arguments is None or arguments == "":
         arguments = {}
     if not isinstance(name, str) or not isinstance(arguments, dict) or (keys and len(stray) > 1):
         raise InputError(f'{item!r:.80} is not a call; give {{"tool": NAME, "arguments": {{...}}}}')
     return name, arguments
-
-
-def _parsed(value: Any) -> Any:
-    """Models often put an object or a list inside a string."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        parsed, end = _decode(value.strip(), 0)
-        if end == len(value.strip()):
-            return parsed
-    return value
 
 
 def _thought(fields: Mapping[str, Any], form: Form) -> Thought:
@@ -132,7 +103,7 @@ def _thought(fields: Mapping[str, Any], form: Form) -> Thought:
     return Thought(
         decision=None if given is None else _decision(given, asker),
         also_ok=tuple(_alternatives(fields.get("also_ok"), asker)),
-        calls=tuple(_call(item, bodies) for item in _listed(_parsed(fields.get("calls")))),
+        calls=tuple(_call(item, bodies) for item in _listed(parsed(fields.get("calls")))),
         rule=_rule(fields.get("rule"), asker),
         used_others=form.others_shown and fields.get("used_others") is not False,
         reason=reason[:500] if isinstance(reason, str) else "",
@@ -162,7 +133,7 @@ def _call(item: Any, bodies: Mapping[str, Manifest]) -> tuple[str, Any]:
 def _decision(given: Any, body: Manifest | None) -> Any:
     """A label or a ToolCall. Anything else is left for vetting to refuse."""
     labels = body is not None and not body.tools
-    given = _parsed(given)
+    given = parsed(given)
     if isinstance(given, str):
         if labels:
             return given.strip()
@@ -173,7 +144,7 @@ def _decision(given: Any, body: Manifest | None) -> Any:
         return given
     if labels and not arguments:
         return name
-    return ToolCall(name, _coerce(arguments, _contract(body, name) or {}))
+    return ToolCall(name, coerce(arguments, _contract(body, name) or {}))
 
 
 def _written_call(text: str) -> tuple[str, dict[str, Any]]:
@@ -184,54 +155,14 @@ def _written_call(text: str) -> tuple[str, dict[str, Any]]:
         call = ast.parse(text, mode="eval").body
         if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and not call.args:
             arguments = [(str(word.arg), ast.literal_eval(word.value)) for word in call.keywords]
-            return call.func.id, _without_repeats(arguments)
+            return call.func.id, without_repeats(arguments)
     except (SyntaxError, ValueError, TypeError, MemoryError):
         pass
-    raise InputError(_NO_OBJECT)
+    raise InputError(NO_OBJECT)
 
 
 def _contract(body: Manifest | None, name: str) -> Mapping[str, Any] | None:
     return next((tool.parameters for tool in body.tools if tool.name == name), None) if body else None
-
-
-def _coerce(value: Any, schema: Mapping[str, Any]) -> Any:
-    """Give a value the type that its contract names, where that loses nothing. Nothing is clamped."""
-    choices = [schema, *schema.get("anyOf", ())]
-    kinds = {choice["type"] for choice in choices if isinstance(choice.get("type"), str)}
-    options = [option for choice in choices for option in choice.get("enum", ()) if isinstance(option, str)]
-    if isinstance(value, str) and options and value not in options:
-        alike = [option for option in options if option.casefold() == value.casefold()]
-        value = alike[0] if len(alike) == 1 else value
-    if isinstance(value, str) and kinds and "string" not in kinds:
-        if kinds & {"number", "integer"} and _NUMBER.fullmatch(value):
-            value = int(value) if value.strip().lstrip("+-").isdigit() else float(value)
-        elif "boolean" in kinds and value.lower() in ("true", "false"):
-            value = value.lower() == "true"
-        else:
-            value = _parsed(value)
-    if isinstance(value, float) and "integer" in kinds and value.is_integer():
-        return int(value)
-    if isinstance(value, list):
-        shape = next((choice for choice in choices if choice.get("type") == "array"), {})
-        leading, rest = shape.get("prefixItems", ()), shape.get("items") or {}
-        return [
-            _coerce(item, leading[index] if index < len(leading) else rest)
-            for index, item in enumerate(value)
-        ]
-    if isinstance(value, dict) and (
-        shape := next((choice for choice in choices if "properties" in choice), {})
-    ):
-        fields, required = shape["properties"], shape.get("required", ())
-        return {
-            name: _coerce(item, fields.get(name, {}))
-            for name, item in value.items()
-            if item is not None or name in required or name not in fields or _takes_null(fields[name])
-        }
-    return value
-
-
-def _takes_null(schema: Mapping[str, Any]) -> bool:
-    return any(choice.get("type") == "null" for choice in (schema, *schema.get("anyOf", ())))
 
 
 def _rule(given: Any, body: Manifest | None) -> Any:
@@ -239,7 +170,7 @@ def _rule(given: Any, body: Manifest | None) -> Any:
     if not given or given == "null":
         return None
     try:
-        rule = _parsed(given)
+        rule = parsed(given)
         if not isinstance(rule, dict):
             return given
         rule = {name: value for name, value in rule.items() if value is not None}
@@ -248,10 +179,7 @@ def _rule(given: Any, body: Manifest | None) -> Any:
         }
     except InputError:
         return given
-    for name, convert in (("indicators", _indicator), ("compounds", _compound)):
-        if isinstance(rule.get(name), list):
-            rule[name] = [convert(item) for item in rule[name]]
-    return rule
+    return stored_form(rule)
 
 
 def _as_data(decision: Any) -> Any:
@@ -260,34 +188,3 @@ def _as_data(decision: Any) -> Any:
         if isinstance(decision, ToolCall)
         else decision
     )
-
-
-def _indicator(item: Any) -> Any:
-    if not isinstance(item, dict) or not item.keys() >= {"op", "value"}:
-        return item
-    operator, value = item["op"], item["value"]
-    ordered = operator in ("<", "<=", ">", ">=")
-    if not isinstance(value, str):
-        value = json.dumps(value)
-    elif not ordered:
-        value = f'"{value}"' if "'" in value else f"'{value}'"
-    rest = {
-        name: fact
-        for name, fact in item.items()
-        if name not in ("op", "value") and (ordered or name != "fuzzy")
-    }
-    return rest | {"condition": f"{operator} {value}"}
-
-
-def _compound(item: Any) -> Any:
-    if not isinstance(item, dict) or not isinstance(item.get("tests"), list):
-        return item
-    tests = [_indicator(test) for test in item["tests"]]
-    if not all(isinstance(test, dict) for test in tests) or item.get("match", "all") not in ("all", "any"):
-        return item
-    return {
-        "variables": [test.get("variable") for test in tests],
-        "conditions": [test.get("condition") for test in tests],
-        "weight": item.get("weight"),
-        item.get("match", "all"): True,
-    }

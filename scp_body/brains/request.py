@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
+T = TypeVar("T")
 ReplyFormat = Literal["schema", "tools", "text"]
 CONNECT_TIMEOUT = 5.0
 LONGEST_WAIT = 3600.0
@@ -51,13 +53,13 @@ class RequestError(Exception):
     """A request failed. `kind` says what to do about it.
 
     `down`: try again. `timeout`: it was sent, so it may be billed. `garbled`: so may this, and try
-    again. `denied` (key, model or account) and `invalid` (this request): never try again. `status`
-    is the HTTP status, where the server gave one.
+    again. `denied` (key, model or account), `invalid` and `too_long` (this request): never try again.
+    `status` is the HTTP status, where the server gave one.
     """
 
     def __init__(
         self,
-        kind: Literal["down", "timeout", "garbled", "denied", "invalid"],
+        kind: Literal["down", "timeout", "garbled", "denied", "invalid", "too_long"],
         reason: str,
         retry_after: float = 0.0,
     ) -> None:
@@ -92,3 +94,27 @@ def retry_after(headers: Mapping[str, str]) -> float:
         except ValueError:
             return 0.0
     return min(max(seconds, 0.0), LONGEST_WAIT) if math.isfinite(seconds) else 0.0
+
+
+def within(seconds: float, work: Callable[[], T]) -> T:
+    """Give up on `work` after `seconds`. An SDK's timeout is for each read, so a trickle outlasts it."""
+    outcome: list[Any] = []
+
+    def run() -> None:
+        try:
+            outcome.append(work())
+        except RequestError as error:
+            outcome.append(error)
+        except Exception as error:
+            outcome.append(
+                RequestError("garbled", f"the reply is not in the provider's form ({type(error).__name__})")
+            )
+
+    worker = threading.Thread(target=run, name="plexa-request", daemon=True)
+    worker.start()
+    worker.join(seconds)
+    if not outcome:
+        raise RequestError("timeout", f"the server did not answer within {seconds:g} s")
+    if isinstance(outcome[0], RequestError):
+        raise outcome[0]
+    return outcome[0]

@@ -24,10 +24,15 @@ class Form(NamedTuple):
 
 
 class Dialect(NamedTuple):
-    """`strict`: every property is required, and no others. `bounds`: limits may be stated."""
+    """`strict`: every property is required, and no others. `bounds`: limits may be stated.
+
+    `steps`: a tool's number that has a range is a choice among a hundred steps of it. Servers do
+    not enforce a range, but they do enforce a choice.
+    """
 
     strict: bool
     bounds: bool
+    steps: bool = False
 
 
 class InexpressibleError(Exception):
@@ -103,6 +108,8 @@ def _translate(schema: Mapping[str, Any], dialect: Dialect) -> Schema:
     plain: Schema = {"type": kind} if kind else {}
     if "enum" in schema or "const" in schema:
         return plain | {"enum": list(schema["enum"]) if "enum" in schema else [schema["const"]]}
+    if kind == "number" and dialect.steps and (steps := _steps(schema)):
+        return plain | {"enum": steps}
     if kind == "object" and "properties" in schema:
         return _arguments(schema, dialect)
     if kind == "array":
@@ -111,6 +118,16 @@ def _translate(schema: Mapping[str, Any], dialect: Dialect) -> Schema:
     elif dialect.strict and kind in (None, "object"):
         raise InexpressibleError
     return _bounded(plain, dialect, **{key: schema[key] for key in _BOUNDS if key in schema})
+
+
+def _steps(schema: Mapping[str, Any]) -> list[float]:
+    low = schema.get("minimum", schema.get("exclusiveMinimum"))
+    high = schema.get("maximum", schema.get("exclusiveMaximum"))
+    if low is None or high is None or "multipleOf" in schema:
+        return []
+    inner = {float(f"{low + (high - low) * step / 100:.10g}") for step in range(1, 100)}
+    ends = {schema[key] for key in ("minimum", "maximum") if key in schema}
+    return sorted(ends | {value for value in inner if low < value < high})
 
 
 def _arguments(schema: Mapping[str, Any], dialect: Dialect) -> Schema:

@@ -60,8 +60,8 @@ class BrainSettings(BaseModel):
         default=None,
         ge=1,
         le=1_000_000,
-        description=f"The most requests in any minute. Unset: {PROVIDER_CALLS_PER_MINUTE} for a model that may "
-        "cost money, and no limit for a free one or a Python brain.",
+        description=f"The most requests in any minute. Unset: {PROVIDER_CALLS_PER_MINUTE} for a model that "
+        "may cost money, and no limit for a free one or a Python brain.",
     )
     spend_per_day: float = Field(
         default=5.0, ge=0, le=1_000_000, description="The most US dollars spent in any 24 hours."

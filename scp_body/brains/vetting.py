@@ -101,7 +101,8 @@ def vet(thought: Thought, question: Question) -> Thought:
     given = own[0] if thought.decision is None and own else thought.decision
     calls = tuple((body, call) for body, call in calls if body != name)
     if given is None:
-        if not calls:
+        watches = not asker.manifest.tools and any(view.manifest.tools for view in question.others_unmarked)
+        if not calls and not watches:  # A camera's event may call for nothing at all.
             raise InputError(f"the reply has no decision for {name}")
         return replace(thought, calls=calls, also_ok=(), rule=None)
     decision = _decision(given, asker)
@@ -121,8 +122,8 @@ def vet(thought: Thought, question: Question) -> Thought:
 
 def _decision(given: object, view: BodyView) -> Decision:
     decision = decision_from_data(given)
-    if not as_call(decision).tool.strip():
-        raise InputError("the decision is blank")
+    if not as_call(decision).tool.strip(". \t\r\n"):
+        raise InputError(f"the decision {given!r:.60} is blank")
     Toolbox(view.manifest.tools).check(decision)
     return decision
 

@@ -56,7 +56,8 @@ def describe_reply(form: Form) -> str:
         lines.append('"also_ok": other decisions that would be just as right here, or [].')
     if form.callees:
         lines.append(
-            '"calls": what other bodies should do now, each {"body":NAME,"tool":NAME,"arguments":{...}}, or [].'
+            '"calls": what other bodies should do now, each '
+            '{"body":NAME,"tool":NAME,"arguments":{...}}, or [].'
         )
     if form.asker and form.others_shown:
         lines.append(
@@ -64,18 +65,31 @@ def describe_reply(form: Form) -> str:
         )
     if form.asker and form.variables:
         lines.append(_RULE)
-    return "\n".join([*lines, "The form, with made-up values:", to_json(_example(form))])
+    return "\n".join([*lines, "The form, with made-up values:", _example(form)])
 
 
-def _example(form: Form) -> dict[str, Any]:
-    """Small models keep to a form far better for having seen one. Labels have no example: it would be copied."""
+def _example(form: Form) -> str:
+    """Small models keep to a form far better for having seen it.
+
+    A weak one copies it, so its decision is the safe tool where there is one, and never a label.
+    """
     example: dict[str, Any] = {"reason": "..."}
     if form.asker:
-        tool = max(form.asker.tools, key=lambda tool: len(tool.parameters.get("properties", ())), default=None)
-        decision = {"tool": tool.name, "arguments": _sample(tool.parameters) or {}} if tool else "..."
-        example |= {"decision": decision, "also_ok": []}
-    optional = {"calls": (form.callees, []), "used_others": (form.asker and form.others_shown, True), "rule": (form.variables, None)}
-    return example | {name: value for name, (offered, value) in optional.items() if offered}
+        example |= {"decision": _example_decision(form.asker), "also_ok": []}
+    if form.callees:
+        example["calls"] = []
+    if form.asker and form.others_shown:
+        example["used_others"] = True
+    if form.variables:
+        example["rule"] = None
+    return to_json(example).replace('"decision":null', '"decision":<label>')
+
+
+def _example_decision(body: Manifest) -> Any:
+    if not body.tools:
+        return None
+    tool = next((tool for tool in body.tools if tool.name == body.safe_tool), body.tools[0])
+    return {"tool": tool.name, "arguments": _sample({"properties": {}, **tool.parameters})}
 
 
 def _sample(schema: Mapping[str, Any]) -> Any:

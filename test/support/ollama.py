@@ -36,7 +36,12 @@ def installed() -> bool:
 
 
 def _environment(url: str) -> dict[str, str]:
-    own = {"OLLAMA_HOST": url, "OLLAMA_MODELS": str(FOLDER / "models"), "OLLAMA_NO_CLOUD": "1", "HOME": str(FOLDER)}
+    own = {
+        "OLLAMA_HOST": url,
+        "OLLAMA_MODELS": str(FOLDER / "models"),
+        "OLLAMA_NO_CLOUD": "1",
+        "HOME": str(FOLDER),
+    }
     return os.environ | own
 
 
@@ -72,7 +77,9 @@ def install_model() -> None:
     """Download the weights and import them."""
     from huggingface_hub import snapshot_download
 
-    weights = snapshot_download(SOURCE, local_dir=FOLDER / "weights", allow_patterns=["*.json", "model.safetensors"])
+    weights = snapshot_download(
+        SOURCE, local_dir=FOLDER / "weights", allow_patterns=["*.json", "model.safetensors"]
+    )
     (FOLDER / "Modelfile").write_text(MODELFILE.format(weights=weights))
     with serve() as url:
         command = [str(PROGRAM), "create", MODEL, "--file", str(FOLDER / "Modelfile")]

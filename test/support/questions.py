@@ -1,6 +1,6 @@
 """Bodies and questions for tests of brains."""
 
-from scp_body.brains import BodyView, Question
+from scp_body.brains import BodyView, BrainError, Question
 from scp_body.decision import ToolCall
 from scp_body.messages import Manifest, ToolSpec
 from scp_body.rules import parse_rule
@@ -35,6 +35,7 @@ GOAL = "Keep the pole upright and the cart near the centre."
 
 LEFT = ToolCall("apply_force", {"direction": "left", "magnitude": 0.4})
 LEFT_DATA = {"tool": LEFT.tool, "arguments": dict(LEFT.arguments)}
+GOOD = {"reason": "It leans left.", "decision": LEFT_DATA, "also_ok": []}
 
 
 def question(manifest=CART, situation=None, others=(), *, rules=False, disputed=None, **view):
@@ -42,3 +43,12 @@ def question(manifest=CART, situation=None, others=(), *, rules=False, disputed=
     situation = {"angle": -0.08, "x": 0.5} if situation is None else situation
     check_rule = (lambda spec: parse_rule(spec, situation)) if rules else None
     return Question(GOAL, BodyView(manifest, situation, **view), situation, others, disputed, check_rule)
+
+
+def failure(brain, asked=None):
+    """The error that asking raises."""
+    try:
+        thought = brain.ask(asked or question())
+    except BrainError as error:
+        return error
+    raise AssertionError(f"it answered: {thought}")

@@ -28,13 +28,12 @@ _BAD_KEY = ("UnrecognizedClientException", "InvalidSignatureException", "Expired
 
 
 class BedrockBrain(LLMBrain):
-    """`bedrock:MODEL`, with the credentials and region that boto3 finds. Most models go by an inference profile."""
+    """`bedrock:MODEL`, with the credentials and region that boto3 finds."""
 
     provider = "bedrock"
     key_variable = f"AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE or {_BEARER}"
 
-    def close(self) -> None:
-        super().close()
+    def _disconnect(self) -> None:
         if self._client is not None:
             self._client.close()
 
@@ -44,8 +43,11 @@ class BedrockBrain(LLMBrain):
         self._new_session = boto3.Session
         self._client: Any = None
         self._connecting = threading.Lock()
-        self.address = "Bedrock"
-        self._keys += (os.environ.get(name, "").strip() for name in (_BEARER, "AWS_SESSION_TOKEN"))
+        self.endpoint.address = "Bedrock"
+        self.endpoint.keys += (os.environ.get(name, "").strip() for name in (_BEARER, "AWS_SESSION_TOKEN"))
+        self.endpoint.to_get_model = (
+            "check its id and the region; most need an inference profile, such as us.amazon.nova-micro-v1:0"
+        )
         self._formats.dialect = Dialect(strict=True, bounds=False)
         if "nova" in self.model:
             self._formats.refused.add("schema")
@@ -54,7 +56,7 @@ class BedrockBrain(LLMBrain):
         elif "nova" not in self.model:
             self._formats.refused.add("cache")
         if (sdk_log := logging.getLogger("botocore")).level == logging.NOTSET:
-            # At DEBUG it logs each request's credentials, and the root logger's level should not bring that about.
+            # At DEBUG it logs credentials, which the root logger's level alone should not bring about.
             sdk_log.setLevel(max(logging.INFO, sdk_log.getEffectiveLevel()))
 
     def _listed_price(self) -> Price | None:
@@ -75,7 +77,7 @@ class BedrockBrain(LLMBrain):
                 if not os.environ.get(_BEARER):
                     if (credentials := session.get_credentials()) is None:
                         return f"no AWS credentials were found; set {self.key_variable}"
-                    self._keys += filter(None, credentials.get_frozen_credentials()[:3])
+                    self.endpoint.keys += filter(None, credentials.get_frozen_credentials()[:3])
                 if not session.region_name:
                     return "no AWS region is set; set brain_settings.region or AWS_REGION"
                 config = Config(
@@ -89,7 +91,7 @@ class BedrockBrain(LLMBrain):
                 )
             except (BotoCoreError, ClientError, ValueError) as error:
                 return f"the AWS configuration is not usable: {error}"
-            self.address = self._client.meta.endpoint_url
+            self.endpoint.address = self._client.meta.endpoint_url
             return ""
 
     def _complete(self, request: Request) -> Completion:
@@ -120,7 +122,7 @@ class BedrockBrain(LLMBrain):
         )
 
     def _probe(self) -> int | None:
-        """Listing is free, and shows whether the server is there and knows the key. It tells nothing of the model."""
+        """Listing is free, and tries the server and the key. It tells nothing of the model."""
         try:
             self._call(lambda: self._client.list_async_invokes(maxResults=1))
         except RequestError as error:
@@ -140,15 +142,12 @@ class BedrockBrain(LLMBrain):
                 status = 401
             elif "model identifier is invalid" in message or "inference profile" in message:
                 status = 404
-            raise self._refused(status, message, retry_after(meta.get("HTTPHeaders", {}))) from None
+            raise self.endpoint.refused(status, message, retry_after(meta.get("HTTPHeaders", {}))) from None
         except exceptions.ReadTimeoutError:
-            raise RequestError("timeout", f"{self.address} did not answer") from None
+            raise self.endpoint.silent() from None
         except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
-            raise self._unreachable(error) from None
+            raise self.endpoint.unreachable(error) from None
         except exceptions.ParamValidationError as error:
             raise RequestError("invalid", f"boto3 refused the request: {error}") from None
         except exceptions.BotoCoreError as error:
             raise RequestError("denied", f"the AWS credentials are not usable: {error}") from None
-
-    def _how_to_get_model(self) -> str:
-        return "check its id and the region; most models need an inference profile's id, such as us.amazon.nova-micro-v1:0"

@@ -8,7 +8,7 @@ from typing import Any
 from scp_body.brains.llm import CHECK_TIMEOUT, LLMBrain
 from scp_body.brains.prices import FREE, Price
 from scp_body.brains.providers.openai import function_calls, function_tool
-from scp_body.brains.request import CONNECT_TIMEOUT, Completion, Request, RequestError, retry_after, usage_of
+from scp_body.brains.request import CONNECT_TIMEOUT, Completion, Request, retry_after, usage_of
 from scp_body.brains.schema import Dialect
 from scp_body.errors import InputError, MissingExtraError
 
@@ -21,8 +21,7 @@ class OllamaBrain(LLMBrain):
     provider = "ollama"
     key_variable = "OLLAMA_API_KEY"
 
-    def close(self) -> None:
-        super().close()
+    def _disconnect(self) -> None:
         self._http.close()
 
     def _open(self) -> None:
@@ -31,20 +30,25 @@ class OllamaBrain(LLMBrain):
         except ImportError:
             raise MissingExtraError("An Ollama brain", "ollama") from None
         key = os.environ.get(self.key_variable, "").strip()
-        self._keys.append(key)
+        self.endpoint.keys.append(key)
         headers = {"authorization": f"Bearer {key}"} if key else {}
         try:
-            # The SDK's `chat` cannot send `truncate` and hides Retry-After, so its connection is used directly.
+            # The SDK's `chat` cannot send `truncate` and hides Retry-After, so we use its connection.
             self._http = ollama.Client(self.settings.base_url, headers=headers)._client
         except ValueError:
             raise InputError(
                 "OLLAMA_HOST or OLLAMA_API_KEY is not valid; a host is like 127.0.0.1:11434"
             ) from None
-        self.address = str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
+        self.endpoint.address = str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
+        self.endpoint.to_reach = "start Ollama with `ollama serve`, or set OLLAMA_HOST to where it runs"
+        self.endpoint.to_get_model = f"run `ollama pull {self.model}`"
         self._formats.dialect = Dialect(strict=False, bounds=True)
         self._formats.refused.add("cache")
         room = self.settings.token_budget + self.settings.max_output_tokens
-        self._options = {"num_ctx": -(-room // 1024) * 1024, "num_predict": self.settings.max_output_tokens}
+        self._options: dict[str, Any] = {
+            "num_ctx": -(-room // 1024) * 1024,
+            "num_predict": self.settings.max_output_tokens,
+        }
         self._options |= {
             name: value for name, value in self.settings.options.items() if name not in _BESIDE_OPTIONS
         }
@@ -90,16 +94,10 @@ class OllamaBrain(LLMBrain):
             limits = httpx.Timeout(timeout, connect=min(CONNECT_TIMEOUT, timeout / 2))
             response = self._http.post(path, json=body, timeout=limits)
         except httpx.ReadTimeout:
-            raise RequestError("timeout", f"{self.address} did not answer") from None
+            raise self.endpoint.silent() from None
         except httpx.TransportError as error:
-            raise self._unreachable(error) from None
+            raise self.endpoint.unreachable(error) from None
         if response.is_success:
             return response.json()
         said = response.json() if "json" in response.headers.get("content-type", "") else response.text
-        raise self._refused(response.status_code, said, retry_after(response.headers))
-
-    def _how_to_reach(self) -> str:
-        return "start Ollama with `ollama serve`, or set OLLAMA_HOST to where it runs"
-
-    def _how_to_get_model(self) -> str:
-        return f"run `ollama pull {self.model}`"
+        raise self.endpoint.refused(response.status_code, said, retry_after(response.headers))

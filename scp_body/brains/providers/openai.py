@@ -12,7 +12,7 @@ from scp_body.brains.request import TOOL_PURPOSE, Completion, Request, usage_of
 
 
 class OpenAIBrain(SDKBrain):
-    """`openai:MODEL`. With `base_url` or OPENAI_BASE_URL it serves llama.cpp, vLLM and the like, key or no key."""
+    """`openai:MODEL`. With a base URL it serves llama.cpp, vLLM and the like, key or no key."""
 
     provider = "openai"
     key_variable = "OPENAI_API_KEY"
@@ -68,7 +68,7 @@ class OpenAIBrain(SDKBrain):
             # llama.cpp serves its one model under any name.
             if model.get("id") in (self.model, f"{self.model}:latest") or model.get("owned_by") == "llamacpp":
                 return model.get("max_model_len") or model.get("context_length")
-        raise self._no_model()
+        raise self.endpoint.no_model()
 
 
 def function_tool(request: Request) -> dict[str, Any]:

@@ -22,23 +22,22 @@ class SDKBrain(LLMBrain):
     _client: Any
     _needs_key = False
 
-    def close(self) -> None:
-        super().close()
+    def _disconnect(self) -> None:
         self._client.close()
 
     def _key(self, variable: str) -> str:
         key = os.environ.get(variable, "").strip()
-        self._keys.append(key)
+        self.endpoint.keys.append(key)
         return key
 
     def _connect(self, client: Any) -> None:
         self._client = client
-        self.address = str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
+        self.endpoint.address = str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
 
     def _lacking(self) -> str:
         if self._needs_key:
             return f"{self.key_variable} is not set; export it in the shell that starts Plexa"
-        if not all(key.isascii() and key.isprintable() for key in self._keys):
+        if not all(key.isascii() and key.isprintable() for key in self.endpoint.keys):
             return f"{self.key_variable} holds a character that no key has; set it again"
         return ""
 
@@ -50,12 +49,14 @@ class SDKBrain(LLMBrain):
                 return self._client.get(path, cast_to=object, options=options)
             return self._client.post(path, cast_to=object, body=self._with_options(body), options=options)
         except sdk.APIStatusError as error:
-            raise self._refused(error.status_code, error.body, retry_after(error.response.headers)) from None
+            raise self.endpoint.refused(
+                error.status_code, error.body, retry_after(error.response.headers)
+            ) from None
         except sdk.APIConnectionError as error:
             cause = error.__cause__ or error
             if type(cause).__name__ == "ReadTimeout":
-                raise RequestError("timeout", f"{self.address} did not answer") from None
-            raise self._unreachable(cause) from None
+                raise self.endpoint.silent() from None
+            raise self.endpoint.unreachable(cause) from None
 
     def _look(self, path: str) -> Any:
         """What is at `path`, or None where this server or this key does not offer it."""

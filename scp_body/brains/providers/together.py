@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from scp_body.brains.providers.openai import OpenAIBrain
 from scp_body.brains.providers.sdk import NO_KEY
@@ -25,7 +26,7 @@ class TogetherBrain(OpenAIBrain):
             for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
         ]
         omitted = dict.fromkeys(filter(None, ["OpenAI-Organization", "OpenAI-Project", *custom]), openai.omit)
-        headers = {**omitted, "Authorization": f"Bearer {key or NO_KEY}"}
+        headers: dict[str, Any] = {**omitted, "Authorization": f"Bearer {key or NO_KEY}"}
         self._connect(
             openai.OpenAI(api_key=key or NO_KEY, base_url=url, max_retries=0, default_headers=headers)
         )
