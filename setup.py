@@ -32,7 +32,7 @@ setup(
         "plexa_space.config",
     ],
     package_dir={"plexa_space.config": "config"},
-    package_data={"": ["py.typed", "*.json", "*.yaml", "*.md", "*.xml", "*.css", "*.perspective"]},
+    package_data={"": ["py.typed", "*.json", "*.yaml", "*.yml", "*.md", "*.xml", "*.css", "*.perspective"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

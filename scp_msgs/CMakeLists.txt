@@ -42,6 +42,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Stats.msg
   msg/Failure.msg
   msg/WorldReport.msg
+  msg/Heartbeat.msg
   srv/InvokeTool.srv
   srv/EmergencyStop.srv
   srv/SetGoal.srv

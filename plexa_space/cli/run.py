@@ -13,7 +13,9 @@ from plexa_space.cli.common import JsonOption, Overrides, ScenarioArgument, json
 from scp_body.errors import InputError
 
 if TYPE_CHECKING:
+    from plexa_space.local_run import LocalRunner
     from plexa_space.ros.plan import Plan
+    from plexa_space.ros.runner import Runner, Show
 
 Seconds = Annotated[float | None, typer.Option(help="End after this long. The default: run until Ctrl-C.")]
 
@@ -34,25 +36,16 @@ def run(
     """
     from plexa_space.cli.progress import Progress
     from plexa_space.ros.plan import make_plan
-    from plexa_space.ros.runner import RunError, Runner
+    from plexa_space.ros.runner import RunError
     from plexa_space.scenario import parse_overrides
-    from scp_body.ros import require_ros
 
     if seconds is not None and not seconds > 0:
         raise InputError(f"--seconds is {seconds:g}; it must be above 0")
     with json_output(as_json) as print_json:
         plan = make_plan(scenario, parse_overrides(overrides or ()))
-        require_ros()
-        names = ", ".join(process.name for process in plan.processes)
-        print(f"{plan.scenario.name}: starting the nodes {names}. Ctrl-C stops them.")
-        for note in plan.notes:
-            print(note)
-        clear_row = "\x1b[K" * sys.stderr.isatty()
-        os.environ.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", clear_row + "[{name}] {severity}: {message}")
-        sys.stdout.flush()
-
         progress = Progress()
-        runner = Runner(plan, progress.update)
+        runner = _runner(plan, progress.update)
+        sys.stdout.flush()
         try:
             runner.run(seconds)
         except RunError as error:
@@ -67,6 +60,24 @@ def run(
         elif not runner.problems and "storage" in progress.result():
             _suggest(plan, scenario, progress.result()["storage"])
     raise typer.Exit(1 if runner.problems else 0)
+
+
+def _runner(plan: Plan, show: Show) -> Runner | LocalRunner:
+    from plexa_space.local_run import LocalRunner, needs_ros
+    from plexa_space.ros.runner import Runner
+    from scp_body.ros import missing_ros
+
+    name = plan.scenario.name
+    if mend := missing_ros():
+        if need := needs_ros(plan.scenario):
+            raise InputError(f"{need}. {mend}")
+        print(f"{name}: no ROS here, so it runs in one process. Ctrl-C stops it.")
+        return LocalRunner(plan.scenario, show)
+    nodes = ", ".join(process.name for process in plan.processes)
+    print(f"{name}: starting the nodes {nodes}. Ctrl-C stops them.", *plan.notes, sep="\n")
+    clear_row = "\x1b[K" * sys.stderr.isatty()
+    os.environ.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", clear_row + "[{name}] {severity}: {message}")
+    return Runner(plan, show)
 
 
 def _suggest(plan: Plan, reference: str, storage: str) -> None:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import sys
-from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
 
 from scp_body.errors import InputError
 from scp_body.ros.process import run_node
@@ -21,11 +19,9 @@ def _build() -> object:
     if not name and len(names) > 1:
         raise InputError(f"{scenario.path} has several bodies; name one with --body: {', '.join(names)}")
     placed = find_body(scenario, name or names[0])
-
-    def open_body(node: BodyNode, undo: ExitStack) -> Any:
-        return undo.enter_context(build_body(scenario, replace(placed, name=node.body_name)))
-
-    return BodyNode(placed.name, open_body).start()
+    return BodyNode(
+        placed.name, lambda node: build_body(scenario, replace(placed, name=node.body_name))
+    ).start()
 
 
 def main() -> int:

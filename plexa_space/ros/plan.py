@@ -87,7 +87,12 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
     if placement.only != "space":
         if simulated:
             processes.append(Process("world", "world", "mujoco_node", "plexa_space.sim.node", common))
-        for body in place_bodies(scenario):
+        bodies = place_bodies(scenario)
+        if scenario.watchdog and any(body.adapter and body.adapter.embodiment.uses_ros for body in bodies):
+            processes.append(
+                Process("plexa_watchdog", "watchdog", "watchdog_node", "scp_body.ros.watchdog", ())
+            )
+        for body in bodies:
             arguments = (*common, "--body", body.name)
             processes.append(Process(body.name, "body", "body_node", "plexa_space.ros.body_main", arguments))
 

@@ -14,7 +14,6 @@ from typing import Any
 
 from plexa_space.ros.plan import Plan
 from plexa_space.ros.supervisor import Supervisor
-from scp_body.ros import require_ros
 from scp_body.ros.process import BAD_INPUT, STOP_SIGNALS
 
 log = logging.getLogger(__name__)
@@ -49,7 +48,6 @@ class Runner:
 
     def run(self, seconds: float | None) -> None:
         """Return, with every process gone, after `seconds`, a signal or the world's end. Raises RunError."""
-        require_ros()
         os.environ.update(self._plan.environment)
         for number in (*STOP_SIGNALS, signal.SIGTSTP):  # Ctrl-Z must not leave a robot moving unwatched.
             signal.signal(number, self._end)

@@ -13,9 +13,9 @@ from typing import IO
 from plexa_space.ros.plan import Plan, Process
 from scp_body.ros.process import PARENT_VARIABLE
 
-STOP_ORDER = (("body",), ("watchdog", "world", "space", "view"))
+STOP_ORDER = (("body",), ("watchdog",), ("world", "space", "view"))
 """Bodies go first, so that the robot hears their last command and the space their last lesson."""
-GRACE = 15.0
+GRACE = 30.0
 """Seconds that a process gets to stop and save before it is killed."""
 
 

@@ -18,8 +18,8 @@ from plexa_space.sim.loading import build_world, recording_file
 from plexa_space.sim.messages import fill
 from plexa_space.sim.views import Recording, View, has_display
 from scp_body.ros.codec import to_values
-from scp_body.ros.qos import LATCHED, NEWS, QUEUE
 from scp_body.ros.drivers_types import ros_type
+from scp_body.ros.qos import LATCHED, NEWS, QUEUE
 
 if TYPE_CHECKING:
     from plexa_space.sim.world import Failure

@@ -19,30 +19,30 @@ from typing import Any
 
 from scp_msgs.srv import EmergencyStop, InvokeTool
 
+from scp_body.bindings import Muscle
 from scp_body.body import SCPBody
 from scp_body.errors import InputError
 from scp_body.messages import Refusal, Result
 from scp_body.ros.codec import to_json, typed_call
+from scp_body.ros.drivers import Drivers
 from scp_body.ros.link import BodyLink
 from scp_body.ros.managed import Health, ManagedNode
 from scp_body.ros.parameters import declare, declare_settings, on_set
 from scp_body.settings import BodySettings
 
-OpenBody = Callable[["BodyNode", ExitStack], SCPBody]
-"""Builds the node's body, named `node.body_name`, and leaves on the stack how to close it."""
 SLOWEST_TICK = 0.1
 """Seconds. Under use_sim_time the body ticks this often even while /clock stands still."""
 
 
 class BodyNode(ManagedNode):
-    """`checks` are further sources of warnings for /diagnostics, such as the drivers."""
+    """`build` gives the body, named `node.body_name`. The node connects its drivers, and closes it."""
 
     body: SCPBody
 
-    def __init__(self, name: str, open_body: OpenBody) -> None:
+    def __init__(self, name: str, build: Callable[[BodyNode], SCPBody]) -> None:
         super().__init__(name)
-        self.checks: list[Callable[[], list[str]]] = []
-        self._open_body = open_body
+        self._build = build
+        self._drivers: Drivers | None = None
         self._ticking = ExitStack()
         self._ticked = 0.0
         self._changes: dict[str, Any] | None = None
@@ -56,12 +56,15 @@ class BodyNode(ManagedNode):
         return self.get_fully_qualified_name().removeprefix(home).strip("/").replace("/", "_")
 
     def configure(self, undo: ExitStack) -> None:
-        undo.callback(self.checks.clear)
-        self.body = self._open_body(self, undo)
+        after_body = undo.enter_context(ExitStack())  # The body's last command needs its drivers.
+        self.body = undo.enter_context(self._build(self))
         if self._changes is None:
             self._changes = declare_settings(self, self.body.settings)
             on_set(self, {*BodySettings.model_fields, "use_sim_time"}, self._change)
         self.body.configure(**self._changes)
+        if isinstance(self.body, Muscle):  # Only now: a parameter may have put it in shadow.
+            self._drivers = Drivers(self, self.body)
+            after_body.callback(self._drivers.close)
         self.serve(undo, InvokeTool, "~/invoke_tool", self._invoke_tool)
         self.serve(undo, EmergencyStop, "~/estop", self._estop)
 
@@ -81,7 +84,7 @@ class BodyNode(ManagedNode):
         warnings = [
             stats["brain_problem"],
             stats["storage_problem"],
-            *(text for ask in self.checks for text in ask()),
+            *(self._drivers.problems() if self._drivers else ()),
         ]
         if self.active and not self.count_subscribers(f"{self._space}/inbox"):
             warnings.append(f"no space at {self._space}; going on with what is known")

@@ -15,7 +15,7 @@ from scp_body.ros import require_ros
 
 PARENT_VARIABLE = "PLEXA_PARENT"
 """Names the process that started a node. The node ends when that process is gone."""
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 BAD_INPUT = 2
 """The exit status after an InputError."""
 
