@@ -21,7 +21,7 @@ from scp_body.loading import validate
 from scp_body.ros import require_ros
 from scp_body.ros.process import BAD_INPUT
 
-_ROS_NAME = r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*"
+_ROS_NAME = "[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*"
 
 
 class Placement(BaseModel):
@@ -35,6 +35,9 @@ class Placement(BaseModel):
     )
     only: Literal["all", "bodies", "space"] = Field("all", description="Which side to start on this machine.")
     use_sim_time: bool = Field(False, description="Follow /clock.")
+
+
+_KEYS = [*Scenario.model_fields, *Placement.model_fields]
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +77,9 @@ class Plan:
 
 def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
     """Read a scenario, and say what to start for it. Raises InputError on a bad one."""
+    for name in overrides:
+        if not _meant_for_plexa(name):
+            raise _unknown(name)
     settings = {key: value for key, value in overrides.items() if key not in Placement.model_fields}
     placement = validate(Placement, {key: overrides[key] for key in overrides.keys() - settings}, "override")
     scenario = load_scenario(reference, settings)
@@ -96,6 +102,12 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
             arguments = (*common, "--body", body.name)
             processes.append(Process(body.name, "body", "body_node", "plexa_space.ros.body_main", arguments))
 
+    names = [process.name for process in processes]
+    if taken := next((name for name in names if names.count(name) > 1), ""):
+        raise InputError(
+            f"{scenario.path}: bodies: {taken!r} is one of Plexa's own nodes; give it another `name`"
+        )
+
     environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     if simulated and placement.only == "all":
         if os.environ.get("ROS_DISTRO") == "humble":
@@ -113,12 +125,15 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
 
 def _meant_for_plexa(name: str) -> bool:
     """A launch also holds the arguments of whatever included it. Only a likely typo is an error."""
-    known = [*Scenario.model_fields, *Placement.model_fields]
-    if name.partition(".")[0] in known:
+    if name.partition(".")[0] in _KEYS:
         return True
-    if difflib.get_close_matches(name, known, cutoff=0.8):
-        raise InputError(f"override: {unknown('key', name, known)}")
+    if difflib.get_close_matches(name, _KEYS, cutoff=0.8):
+        raise _unknown(name)
     return False
+
+
+def _unknown(name: str) -> InputError:
+    return InputError(f"override: {unknown('key', name, _KEYS)}")
 
 
 def main() -> int:

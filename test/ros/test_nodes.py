@@ -93,7 +93,8 @@ def running(tmp_path_factory):
 
 
 def test_a_late_listener_gets_the_manifest(running):
-    manifest = wait_for(lambda heard=running.listen(msg.Manifest, "rover/manifest", LATCHED): heard)[0]
+    manifests = running.listen(msg.Manifest, "rover/manifest", LATCHED)
+    manifest = wait_for(lambda: manifests)[0]
     assert (manifest.safe_tool, manifest.space) == ("brake", f"{running.namespace}/plexa")
 
 
@@ -293,8 +294,8 @@ def test_like_robots_in_their_own_namespaces_share_a_space_under_remapping(rig):
     rig.call(GetState, "stranger/rover/get_state")
     rig.await_member("left_rover")
     rig.await_member("right_rover")
-    stats = wait_for(lambda heard=rig.listen(msg.Stats, "plexa/stats"): heard)
-    assert sorted(stats[-1].bodies) == ["left_rover", "right_rover"]
+    stats = rig.listen(msg.Stats, "plexa/stats")
+    assert sorted(wait_for(lambda: stats)[-1].bodies) == ["left_rover", "right_rover"]
 
 
 @pytest.mark.slow

@@ -1,0 +1,156 @@
+"""`plexa run` and `ros2 launch` on the cart-pole, from start to end."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import support.ros as ros
+from scp_msgs.msg import Decision, Stats
+from std_msgs.msg import Float64MultiArray
+from support.ros import wait_for
+
+pytest.importorskip("mujoco")
+pytestmark = pytest.mark.ros
+ROOT = Path(__file__).parents[2]
+needs_ros2 = pytest.mark.skipif(not shutil.which("ros2"), reason="the ros2 command is not on PATH")
+
+
+def plexa_run(*arguments):
+    return ros.start("plexa_space.cli", "run", "cartpole", "viewer:=false", *arguments)
+
+
+def ros2_launch(*arguments):
+    return ros.Process("ros2", "launch", ROOT / "launch" / "cartpole.launch.py", "viewer:=false", *arguments)
+
+
+def node_of(run, module):
+    return next(
+        (each for each in run.children() if not ros.is_gone(each) and module in " ".join(each.cmdline())),
+        None,
+    )
+
+
+@pytest.fixture
+def probe():
+    with ros.Probe() as probe:
+        yield probe
+
+
+def test_json_is_one_object_with_the_counts():
+    with plexa_run("--seconds", "2", "--json") as run:
+        assert run.wait(ros.PATIENCE) == 0
+        result = json.loads(run.out)
+    assert result["brain_calls"] > 0
+    assert result["decisions"] >= result["local"] + result["guesses"]
+    assert result["tick_hz"] > 0
+    assert result["failures"] == result["bodies"]["cartpole"]["failures"]
+    assert result["brain"]["scripted"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("starter", [plexa_run, pytest.param(ros2_launch, marks=needs_ros2)])
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGINT SIGINT", "SIGTERM", "SIGKILL"])
+def test_any_ending_zeroes_the_force_and_leaves_nothing_behind(probe, starter, ending):
+    forces = probe.listen(Float64MultiArray, "/cartpole/effort")
+    with starter() as run:
+        wait_for(lambda: forces and forces[-1].data[0])
+        family = run.children(recursive=True)
+        for name in ending.split():
+            # A terminal sends Ctrl-C to the whole group.
+            (os.killpg if name == "SIGINT" else os.kill)(run.pid, signal.Signals[name])
+        run.wait(ros.PATIENCE)
+        wait_for(lambda: all(map(ros.is_gone, family)), "every process to end")
+        wait_for(lambda: forces[-1].data[0] == 0)
+        assert "Traceback" not in run.out + run.err
+
+
+@pytest.mark.slow
+def test_a_second_run_starts_with_what_the_first_learned():
+    shares = []
+    for seconds in (25, 3):
+        with plexa_run("--seconds", seconds, "--json") as run:
+            run.wait(2 * ros.PATIENCE)
+            shares.append(json.loads(run.out))
+    first, second = shares
+    assert second["local"] > 0
+    assert (
+        second["bodies"]["cartpole"]["memory"]["lessons"]
+        >= first["bodies"]["cartpole"]["memory"]["lessons"]
+        > 0
+    )
+
+
+@pytest.mark.slow
+def test_several_cart_poles_run_in_a_namespace(probe):
+    decisions = probe.listen(Decision, "/lab/cartpole_2/decisions")
+    with plexa_run("count:=2", "namespace:=lab", "use_sim_time:=true", "--seconds", "3") as run:
+        assert run.wait(ros.PATIENCE) == 0
+        assert "cartpole_1" in run.out.split("in all")[1]
+        assert "scripted teacher" in run.out
+    assert decisions
+
+
+@pytest.mark.slow
+def test_a_dead_space_is_started_again_and_a_dead_body_ends_the_run(probe):
+    stats = probe.listen(Stats, "/plexa/stats")
+    with plexa_run() as run:
+        wait_for(lambda: "decisions" in run.out)
+        node_of(run, "space_main").kill()
+        wait_for(lambda: "starting it again" in run.err)
+        stats.clear()
+        wait_for(lambda: stats and stats[-1].total.brain_calls)
+        node_of(run, "body_main").kill()
+        assert run.wait(ros.PATIENCE) == 1
+        assert "cartpole ended on SIGKILL" in run.err
+
+
+@pytest.mark.slow
+def test_a_second_run_in_the_same_place_is_refused(probe):
+    with plexa_run() as first:
+        wait_for(lambda: "5 s" in first.out)
+        with plexa_run("memory:=none") as second:
+            assert second.wait(ros.PATIENCE) == 1
+            assert "ROS_DOMAIN_ID" in second.err
+        assert first.stop() == 0
+
+
+@pytest.mark.slow
+def test_a_node_that_cannot_start_ends_the_run_with_its_reason(tmp_path):
+    (tmp_path / "notes.db").write_text("not a database, but somebody's notes\n" * 10)
+    with plexa_run(f"memory:={tmp_path}/notes.db", "--json") as run:
+        assert run.wait(ros.PATIENCE) != 0
+        assert "notes.db" in run.err
+        assert "Traceback" not in run.err
+
+
+@pytest.mark.slow
+@needs_ros2
+def test_the_commands_in_the_reference_work_on_a_launch(probe):
+    page = (ROOT / "docs" / "ros.md").read_text().replace("\\\n", "")
+    block = page[page.index("ros2 topic echo /cartpole") :].split("```")[0]
+    decisions = probe.listen(Decision, "/cartpole/decisions")
+    with ros2_launch():
+        wait_for(lambda: decisions)
+        for line in block.splitlines():
+            more = {"topic": ["--once", "--no-daemon"], "service": []}.get(
+                line.split()[1], ["--no-daemon", "--spin-time", "3"]
+            )
+            said = subprocess.run(
+                [*shlex.split(line), *more], capture_output=True, text=True, timeout=ros.PATIENCE
+            )
+            assert any(
+                words in said.stdout for words in ("source: ", "success=True", "code='reflex'", "successful")
+            ), said
+
+
+@pytest.mark.slow
+@needs_ros2
+def test_a_launch_names_a_mistyped_argument():
+    with ros2_launch("shaddow:=true") as launch:
+        assert launch.wait(ros.PATIENCE) != 0
+        assert "did you mean 'shadow'" in launch.out + launch.err
