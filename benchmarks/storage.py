@@ -130,7 +130,8 @@ def sharing(places: dict[str, Place], rng: random.Random) -> Iterator[str]:
                     written.append(timed(lambda: (first.put(lesson(rng)), first.flush())))
                     time.sleep(rng.uniform(0, 0.04))
                 time.sleep(1)
-            yield f"{name} | {percentile(written, 0.99) * 1e3:.1f} | {len(heard)} of 100 | {max(heard) * 1e3:.0f}"
+            to_disk = percentile(written, 0.99) * 1e3
+            yield f"{name} | {to_disk:.1f} | {len(heard)} of 100 | {max(heard) * 1e3:.0f}"
 
 
 def learn(path: Path, run: int, seed: int, stamps: Path, busy: bool) -> None:
@@ -190,7 +191,7 @@ def main() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if options.only in (None, "kills"):  # First, while there are no threads to fork.
             table(
-                "Main thread | Files sound after kill -9 | Lessons over 100 ms old | Lost | Oldest unwritten, ms",
+                "Main thread | Sound after kill -9 | Lessons over 100 ms old | Lost | Oldest unwritten, ms",
                 (
                     kills(n, rng, folder, busy)
                     for n, busy in ((options.kills, False), (options.kills // 4, True))
@@ -204,7 +205,7 @@ def main() -> None:
             table("Storage | Put to disk, p99, ms | Heard by another | Slowest, ms", sharing(places, rng))
         if options.only in (None, "speed"):
             table(
-                "Storage | Lessons | Put, µs | Write all, s | Load all, s | Last page, ms | Export, s | Import, s",
+                "Storage | Lessons | Put, µs | Write, s | Load, s | Last page, ms | Export, s | Import, s",
                 speed(places, rng, folder),
             )
 

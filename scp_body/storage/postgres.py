@@ -49,7 +49,7 @@ class PostgresBackend(SqlBackend):
 
     def _connect(self) -> psycopg.Connection[Any]:
         settings: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(self._url), "client_encoding": "utf8"}
-        connection = psycopg.connect(autocommit=True, **settings)
+        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
         try:
             connection.adapters.register_loader("json", TextLoader)
             connection.execute(
@@ -104,21 +104,24 @@ class PostgresBackend(SqlBackend):
             kind = UnusableStorageError
         return kind(f"{self.location}: {text}")
 
-    def _begin_write(self, connection: psycopg.Connection[Any], *, durable: bool, bulk: bool) -> None:
-        # A writer whose link is cut must not keep a counter locked against the rest of the fleet.
-        connection.execute(
-            "BEGIN ISOLATION LEVEL READ COMMITTED;"
-            f" SET LOCAL idle_in_transaction_session_timeout = '{60 if bulk else 3}s';"
-            + ("" if durable else " SET LOCAL synchronous_commit = off;")
-            + (" SELECT 1 FROM counters ORDER BY name FOR UPDATE" if bulk else "")
-        )
+    def _begin_write(self, *, durable: bool, bulk: bool) -> str:
+        begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+        if bulk:  # An import whose link is cut must not keep the counters locked against the fleet.
+            timeout = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
+            return f"{begin}; {timeout}; SELECT 1 FROM counters ORDER BY name FOR UPDATE"
+        return begin if durable else f"{begin}; SET LOCAL synchronous_commit = off"
 
-    def _source(self, table: Table, rows: Sequence[Row]) -> tuple[str, list[Any]]:
-        # One JSON parameter for all rows: adapting each cell in Python would hold up the tick.
+    def _run_script(self, connection: psycopg.Connection[Any], script: str) -> None:
+        connection.execute(script.encode())
+
+    def _source(self, table: Table, rows: Sequence[Row]) -> str:
         types = ["bigint", *(kind.sql for kind in table.columns.values())]
         cells = ", ".join(f"(r->>{index})::{sql} AS column{index + 1}" for index, sql in enumerate(types))
-        text = to_json(rows, inf_nan_mode="strings").decode()
-        return f"SELECT {cells} FROM jsonb_array_elements(%s::jsonb) AS r", [text]
+        text = self._quote(to_json(rows, inf_nan_mode="strings").decode())
+        return f"SELECT {cells} FROM jsonb_array_elements({text}::jsonb) AS r"
+
+    def _quote(self, text: str) -> str:
+        return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
     def _among(self, column: str, cells: Sequence[Any]) -> tuple[str, Any]:
         return f'"{column}" = ANY(%s)', list(cells)

@@ -49,16 +49,24 @@ class SqlBackend(ABC):
         """One of `_faults` in our words."""
 
     @abstractmethod
-    def _begin_write(self, connection: Any, *, durable: bool, bulk: bool) -> None:
-        """Start a transaction. A durable one outlives a power cut."""
+    def _begin_write(self, *, durable: bool, bulk: bool) -> str:
+        """The statements that start a transaction. A durable one outlives a power cut."""
 
     @abstractmethod
-    def _source(self, table: Table, rows: Sequence[Row]) -> tuple[str, list[Any]]:
+    def _run_script(self, connection: Any, script: str) -> None:
+        """Run several statements in one call."""
+
+    @abstractmethod
+    def _source(self, table: Table, rows: Sequence[Row]) -> str:
         """A subquery that yields `column1`, `column2`, ... from rows that each start with a number."""
 
     @abstractmethod
     def _among(self, column: str, cells: Sequence[Any]) -> tuple[str, Any]:
         """A condition that a column holds one of any number of cells, and its one parameter."""
+
+    @abstractmethod
+    def _quote(self, text: str) -> str:
+        """A string literal. No cell holds a NUL."""
 
     def _usable(self, connection: Any) -> bool:
         return True
@@ -84,39 +92,43 @@ class SqlBackend(ABC):
                 connection.close()
 
     def write(self, changes: Iterable[Change], *, bulk: bool = False) -> None:
-        with self._connection() as connection:
-            begun = False
-            for change in changes:
-                if not begun:
-                    self._begin_write(connection, durable=bulk or not change.table.is_log, bulk=bulk)
-                    begun = True
-                self._apply(connection, change)
-            if begun:
-                connection.execute("COMMIT")
+        """Unless `bulk`, the whole transaction is one call, and so has literals for parameters.
 
-    def _apply(self, connection: Any, change: Change) -> None:
+        After each call a thread must win the interpreter back, which takes 5 ms beside a busy one.
+        Statement by statement, a lesson would need over 100 ms, with the lock held against others.
+        """
+        with self._connection() as connection:
+            if bulk:
+                self._run_script(connection, self._begin_write(durable=True, bulk=True))
+                for change in changes:
+                    for statement in self._statements(change):
+                        connection.execute(statement)
+                connection.execute("COMMIT")
+            else:
+                changes = list(changes)
+                begin = self._begin_write(durable=not all(c.table.is_log for c in changes), bulk=False)
+                statements = itertools.chain.from_iterable(map(self._statements, changes))
+                self._run_script(connection, ";".join([begin, *statements, "COMMIT"]))
+
+    def _statements(self, change: Change) -> Iterator[str]:
         table, rows = change.table, change.rows
         ends = list(itertools.accumulate(map(weight, rows))) if table.is_log else range(1, len(rows) + 1)
         total = ends[-1] if rows else 0
-        connection.execute(
-            f"UPDATE counters SET value = value + {self._mark} WHERE name = '{table.counter}'", [total]
-        )
-        counter = f"(SELECT value FROM counters WHERE name = '{table.counter}')"
+        yield f"UPDATE counters SET value = value + {total} WHERE name = '{table.counter}'"
         if change.deleted:
-            self._delete(connection, table, change.deleted)
+            yield self._delete(table, change.deleted)
         if not rows:
             return
-        source, parameters = self._source(table, [(total - e, *r) for e, r in zip(ends, rows, strict=True)])
-        connection.execute(self._upsert(change, source, f"{counter} - column1"), parameters)
+        counter = f"(SELECT value FROM counters WHERE name = '{table.counter}')"
+        source = self._source(table, [(total - end, *row) for end, row in zip(ends, rows, strict=True)])
+        yield self._upsert(change, source, f"{counter} - column1")
         if table is REMOVALS:
-            for other in REMOVABLE:
-                self._delete(connection, other, [row[0] for row in rows])
+            yield from (self._delete(other, [row[0] for row in rows]) for other in REMOVABLE)
         if table.is_log:
-            connection.execute(f"DELETE FROM {table.name} WHERE seq <= {counter} - {self._keep_logs}")
+            yield f"DELETE FROM {table.name} WHERE seq <= {counter} - {self._keep_logs}"
 
-    def _delete(self, connection: Any, table: Table, ids: Sequence[str]) -> None:
-        condition, parameter = self._among("id", ids)
-        connection.execute(f"DELETE FROM {table.name} WHERE {condition}", [parameter])
+    def _delete(self, table: Table, ids: Sequence[str]) -> str:
+        return f"DELETE FROM {table.name} WHERE id IN ({','.join(map(self._quote, ids))})"
 
     def _upsert(self, change: Change, source: str, position: str) -> str:
         """Storing what is already there changes nothing, so nobody hears of it twice."""

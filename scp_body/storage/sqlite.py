@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import errno
-import itertools
+import math
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,23 @@ APPLICATION_ID = int.from_bytes(b"PLXA", "big")
 _TYPES = {"integer": "INTEGER", "json": "TEXT"}
 
 
-class _Connection(Database):
-    durable: bool | None = None
+def _exact(number: float | None) -> str:
+    """A float as a whole number and powers of two: SQLite can misread a decimal's last digit."""
+    if number is None:
+        return "NULL"
+    if math.isinf(number):
+        return "9e999" if number > 0 else "-9e999"
+    fraction, exponent = math.frexp(number)
+    steps, rest = divmod(abs(exponent - 53), 62)
+    sign = "*" if exponent > 53 else "/"
+    return f"{int(fraction * 2**53)}*1.0{sign}{2**rest}" + f"{sign}{2**62}" * steps
+
+
+_SPELLING: dict[str, Callable[[Any], str]] = {
+    "float8": _exact,
+    "bigint": str,
+    "boolean": ("0", "1").__getitem__,
+}
 
 
 class SqliteBackend(SqlBackend):
@@ -36,13 +51,13 @@ class SqliteBackend(SqlBackend):
         super().__init__(str(path), keep_logs)
         self._path = path
 
-    def _connect(self) -> _Connection:
+    def _connect(self) -> Database:
         self._prepare_path()
         raw = sqlite3.connect(
-            self._path, self.lock_wait, isolation_level=None, check_same_thread=False, cached_statements=32
+            self._path, self.lock_wait, isolation_level=None, check_same_thread=False, cached_statements=16
         )
         try:
-            database = _Connection(raw, execute_plugins=False)
+            database = Database(raw, execute_plugins=False)
             deadline = time.monotonic() + self.lock_wait
             while True:
                 try:
@@ -70,7 +85,7 @@ class SqliteBackend(SqlBackend):
             kind = StorageError if error.errno in (errno.ENOSPC, errno.EDQUOT) else UnusableStorageError
             raise kind(f"{self.location} cannot be created: {error}") from None
 
-    def _set_up(self, database: _Connection) -> None:
+    def _set_up(self, database: Database) -> None:
         current = schema.is_current(self._format(database), self.location)
         database.enable_wal()
         database.execute("PRAGMA journal_size_limit = 8000000")
@@ -82,7 +97,7 @@ class SqliteBackend(SqlBackend):
                 database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             database.execute("COMMIT")
 
-    def _format(self, database: _Connection) -> int:
+    def _format(self, database: Database) -> int:
         owner, version, objects = database.execute(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
@@ -110,16 +125,19 @@ class SqliteBackend(SqlBackend):
         hint = " (is the disk full?)" if "I/O" in text else ""
         return (RefusedRowError if refused else StorageError)(f"{self.location}: {text}{hint}")
 
-    def _begin_write(self, connection: _Connection, *, durable: bool, bulk: bool) -> None:
-        if connection.durable is not durable:
-            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            connection.durable = durable
-        connection.execute("BEGIN IMMEDIATE")
+    def _begin_write(self, *, durable: bool, bulk: bool) -> str:
+        return f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}; BEGIN IMMEDIATE"
 
-    def _source(self, table: Table, rows: Sequence[Row]) -> tuple[str, list[Any]]:
-        # One statement for all rows: each statement must win the interpreter back from the tick.
-        marks = f"({','.join('?' * len(rows[0]))})"
-        return f"VALUES {','.join([marks] * len(rows))}", list(itertools.chain.from_iterable(rows))
+    def _run_script(self, connection: Database, script: str) -> None:
+        connection.executescript(script)
+
+    def _source(self, table: Table, rows: Sequence[Row]) -> str:
+        spellings = [str, *(_SPELLING.get(kind.sql, self._quote) for kind in table.columns.values())]
+        columns = map(map, spellings, zip(*rows, strict=True))
+        return f"VALUES ({'),('.join(map(','.join, zip(*columns, strict=True)))})"
+
+    def _quote(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
 
     def _among(self, column: str, cells: Sequence[Any]) -> tuple[str, Any]:
         return f'"{column}" IN (SELECT value FROM json_each(?))', to_json(cells).decode()

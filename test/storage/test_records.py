@@ -53,6 +53,23 @@ def test_any_value_comes_back_the_same(storage, value, time):
     assert repr(storage.get(Lesson, "l1")) == repr(record)
 
 
+@settings(derandomize=True, max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.text(st.sampled_from("'\"\\;%s?$-/*\n{}é☃"), min_size=1))
+def test_text_stays_text(storage, text):
+    storage.put(Flag(text, 1.0, text))
+    assert storage.get(Flag, text) == Flag(text, 1.0, text)
+    storage.delete(Flag, text)
+    assert storage.count(Flag) == 0
+
+
+def test_numbers_are_exact_to_the_last_bit(storage):
+    bits = np.frombuffer(np.random.default_rng(0).bytes(8 * 1000), np.float64)
+    costs = [5e-324, 1.7976931348623157e308, 2.0**53, 0.0, -math.inf, *bits[np.isfinite(bits)].tolist()]
+    for number, cost in enumerate(costs):
+        storage.put(Spend(str(number), 1.0, "brain", 2**63 - 1, 0, cost, 0.0))
+    assert [spend.cost for spend in storage.load(Spend)] == costs
+
+
 def test_numpy_values_and_odd_numbers_are_stored_as_plain_data(storage):
     situation = {"a": np.float32("nan"), "b": np.array([1.5, np.inf]), "c": np.bool_(True), "d": np.int64(2)}
     storage.put(
@@ -205,6 +222,13 @@ def test_lockstep_starts_no_thread(anywhere, opened):
     storage.put(lesson(2))
     assert storage.ids(Lesson) == ["l1", "l2"]
     assert set(threading.enumerate()) <= before
+
+
+def test_lockstep_drops_nothing_while_time_stands_still(tmp_path, opened):
+    storage = opened(tmp_path / "memory.db", clock=SteppedClock(), backlog_bytes=3_000_000)
+    for number in range(2000):
+        storage.put(outcome(number))
+    assert storage.count(Outcome) == 2000
 
 
 def test_a_closed_storage_says_so(storage):
