@@ -14,6 +14,7 @@ from scp_body.records import new_id
 from scp_body.storage import schema, values
 from scp_body.storage.backend import Change
 from scp_body.storage.columns import MAX_VALUE_SIZE
+from scp_body.storage.query import whole
 from scp_body.storage.tables import REMOVALS, TABLES, Row, Table
 
 _BY_NAME = {table.name: table for table in TABLES}
@@ -61,6 +62,8 @@ def read(path: Path) -> Iterator[tuple[Table, str, Row | None]]:
     """Each record's table, id and row (None for a deletion). An error names the line."""
     try:
         with path.open("rb") as stream:
+            if not stream.peek(1):
+                raise InputError(f"{path} is empty; even the export of an empty memory has one line")
             for number, line in enumerate(iter(lambda: stream.readline(_MAX_LINE), b""), 1):
                 try:
                     if len(line) == _MAX_LINE:
@@ -85,8 +88,8 @@ def _cause(error: Exception) -> str:
 def _entry(data: Any) -> tuple[Table, str, Row | None] | None:
     if not isinstance(data, dict):
         raise ValueError(f"{data!r:.60} is not a record; each line must hold one JSON object")
-    if data.keys() == {"plexa_format"} and type(data["plexa_format"]) is int:
-        schema.is_current(data["plexa_format"], "the file")
+    if data.keys() == {"plexa_format"}:
+        schema.is_current(whole("plexa_format", data["plexa_format"], least=1), "the file")
         return None
     name = data.pop("table", None)
     if not isinstance(name, str) or name not in _BY_NAME:

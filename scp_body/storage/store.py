@@ -97,15 +97,14 @@ class Storage:
         self.backend = backend
         self.location = backend.location
         self._writer = writer
-        self._clock = clock
         self._patience = patience
         self._opened_at = position
-        self._watchers: list[Watcher] = []
+        self._watcher = Watcher(backend, clock, writer.report) if writer else None
         self._refused = 0
         self._last_refusal = ""
         self._closed = False
         if writer:
-            atexit.register(self._close_at_exit)
+            atexit.register(self._close_at_exit, os.getpid())
 
     def __repr__(self) -> str:
         return f"Storage({self.location!r})"
@@ -224,17 +223,14 @@ class Storage:
     ) -> Callable[[], None]:
         """Hear of the lessons, rules, removals and evidence that others write. Returns a way to stop.
 
-        `callback` gets batches on a thread of its own. They begin at the moment of opening, so none
+        `callback` gets batches on one shared thread. They begin at the moment of opening, so none
         falls between a `load` and this call. With `from_start`, or if the database was away at
         the opening, they begin with all that it holds.
         """
         self._check_open()
-        if not self._writer:
+        if not self._watcher:
             return lambda: None
-        after = 0 if from_start else self._opened_at
-        watcher = Watcher(self.backend, self._clock, callback, after, self._writer.report)
-        self._watchers.append(watcher)
-        return watcher.stop
+        return self._watcher.add(callback, 0 if from_start else self._opened_at)
 
     def health(self) -> Health:
         """Whether the database works now, in a sentence for diagnostics."""
@@ -256,16 +252,16 @@ class Storage:
         rescued = self._writer.stop(self._patience) if self._writer else ""
         self._closed = True
         atexit.unregister(self._close_at_exit)
-        for watcher in self._watchers:
-            watcher.stop()
-            watcher.join(1.0)
+        if self._watcher:
+            self._watcher.stop()
         self.backend.close()
         if rescued:
             raise StorageError(rescued)
 
-    def _close_at_exit(self) -> None:
+    def _close_at_exit(self, owner: int) -> None:
         try:
-            self.close()
+            if os.getpid() == owner:  # A forked child has no writer, and would wait for ever.
+                self.close()
         except StorageError as error:
             log.error("%s", error)
 

@@ -96,6 +96,19 @@ def test_a_watcher_can_start_with_everything_and_outlives_its_own_errors(databas
     eventually(lambda: len(heard) == 600)
 
 
+def test_many_watchers_share_a_thread_and_each_keeps_its_own_place(database, opened):
+    other = opened(database)
+    other.put(lesson(1))
+    other.flush()
+    storage, heard = opened(database), [[] for _ in range(200)]
+    before = set(threading.enumerate())
+    for number, records in enumerate(heard):
+        storage.watch(records.extend, from_start=number == 0)
+    assert len(set(threading.enumerate()) - before) == 1
+    other.put(lesson(2))
+    eventually(lambda: heard == [[lesson(1), lesson(2)]] + [[lesson(2)]] * 199)
+
+
 def test_a_watcher_misses_nothing_among_concurrent_writers(database, opened):
     heard = []
     opened(database).watch(heard.extend)

@@ -81,6 +81,9 @@ def test_an_export_never_overwrites_a_database(tmp_path, opened):
     assert opened(tmp_path / "other.db").ids(Lesson) == ["l1"]
 
 
-def test_a_missing_file_is_named(opened, tmp_path):
+def test_a_missing_or_empty_file_is_named(opened, tmp_path):
+    (tmp_path / "empty.jsonl").touch()
+    with pytest.raises(InputError, match=r"empty\.jsonl is empty"):
+        import_jsonl(opened(None), tmp_path / "empty.jsonl")
     with pytest.raises(InputError, match=r"none\.jsonl cannot be read"):
         import_jsonl(opened(None), tmp_path / "none.jsonl")
