@@ -60,8 +60,11 @@ class Endpoint:
     def _explained(self, status: int, said: str, wait: float) -> RequestError:
         if status == 401:
             return RequestError("denied", f"{self.address} refused the key; set {self.key_variable}")
-        if status == 404:
+        if status == 404 and re.search("model|profile", said, re.IGNORECASE):
             return self.no_model()
+        if status == 404:
+            advice = "check the address: for OpenAI's protocol it ends in /v1, and for the others it does not"
+            return RequestError("denied", f"{self.address} gave {said}; {advice}")
         if status in (402, 403):
             return RequestError(
                 "denied", f"{said}; check the account's credit and its access to {self.model}"

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from scp_body.loading import validate
 
 PROVIDER_CALLS_PER_MINUTE = 120
+
+
+def is_address(url: str) -> bool:
+    """Whether it is an http or https URL with a host and a possible port."""
+    try:
+        parts = urlsplit(url)
+        named = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return named and parts.scheme in ("http", "https") and url.split() == [url]
 
 
 class BrainSettings(BaseModel):
@@ -31,7 +42,6 @@ class BrainSettings(BaseModel):
     )
     base_url: str | None = Field(
         default=None,
-        pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$",
         description="The server's address, in place of the provider's usual one.",
     )
     region: str | None = Field(
@@ -78,6 +88,13 @@ class BrainSettings(BaseModel):
         le=10_000,
         description="US dollars for a million reply tokens, in place of the table's.",
     )
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_address(cls, url: str | None) -> str | None:
+        if url is not None and not (is_address(url) and "@" not in url and "?" not in url):
+            raise ValueError("write it like http://127.0.0.1:8080/v1, with no key or password in it")
+        return url
 
     @model_validator(mode="after")
     def _prices_come_together(self) -> BrainSettings:

@@ -76,14 +76,13 @@ def summarise(numbers: Sequence[float | None], sectors: int) -> dict[str, Any]:
     import numpy as np
 
     values = np.array(numbers, dtype=float)
-    missing = np.isnan(values)
     summary: dict[str, Any] = {"count": len(values)}
-    if missing.any():
-        summary["missing"] = int(missing.sum())
-    if missing.all():
+    if missing := int(np.count_nonzero(np.isnan(values))):
+        summary["missing"] = missing
+    if missing == len(values):
         return summary
-    least = int(np.nanargmin(values))
-    summary |= {"min": _rounded(values[least]), "min_index": least, "max": _rounded(np.nanmax(values))}
+    least = int((values == np.fmin.reduce(values)).argmax())
+    summary |= {"min": _rounded(values[least]), "min_index": least, "max": _rounded(np.fmax.reduce(values))}
     if values[least] == 0 and (values > 0).any():
         summary["zeros"] = int((values == 0).sum())
         values[values == 0] = np.nan
@@ -92,14 +91,10 @@ def summarise(numbers: Sequence[float | None], sectors: int) -> dict[str, Any]:
     if sectors:
         size = math.ceil(len(values) / sectors)
         minima = np.fmin.reduceat(values, np.arange(0, len(values), size)).tolist()
-        summary |= {"sector_size": size, "sector_min": [_rounded(value, 3) for value in minima]}
+        summary |= {"sector_size": size, "sector_min": [float(f"{value:.4g}") for value in minima]}
     return summary
 
 
-def _rounded(value: float, places: int = 6) -> float:
+def _rounded(value: float) -> float:
     """To a millionth, which keeps a latitude or a time stamp, or to four figures if that is finer."""
-    return (
-        round(float(value), places)
-        if abs(value) >= 10 ** (3 - places)
-        else float(f"{value:.{min(places, 4)}g}")
-    )
+    return round(float(value), 6) if abs(value) >= 0.001 else float(f"{value:.4g}")

@@ -91,7 +91,7 @@ def test_a_scan_keeps_its_nearest_obstacle(kind, budget):
         217,
         1,
     )
-    assert summary["sector_min"][217 // summary["sector_size"]] == 0.314
+    assert summary["sector_min"][217 // summary["sector_size"]] == pytest.approx(0.31415, abs=1e-4)
 
 
 def test_beams_without_an_echo_do_not_hide_the_nearest_obstacle():

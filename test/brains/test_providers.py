@@ -253,3 +253,16 @@ def test_a_missing_sdk_gives_the_install_command(name, monkeypatch):
 def test_a_misspelt_setting_is_named():
     with pytest.raises(InputError, match="did you mean 'timeout'"):
         OllamaBrain("llama3.2", timeot=3)
+
+
+def test_a_wrong_path_is_not_taken_for_a_missing_model(serve, build):
+    assert "ends in /v1" in str(failure(build(serve("openai", Fail(404, "404 page not found")).spec)))
+
+
+@pytest.mark.parametrize("url", ["localhost:8080", "http://127.0.0.1:port", "http://"])
+def test_a_mistyped_address_is_named(url, monkeypatch):
+    with pytest.raises(InputError, match="base_url"):
+        OllamaBrain("llama3.2", base_url=url)
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    with pytest.raises(InputError, match="OPENAI_BASE_URL"):
+        make_brain("openai:any")

@@ -13,7 +13,7 @@ _AWS_ERRORS = {400: "Validation", 403: "AccessDenied", 429: "Throttling", 503: "
 
 @dataclass
 class Say:
-    """A model's reply. `calls` are names and arguments; `usage` is tokens in and out, `cached` some more in."""
+    """`calls` are names and arguments; `usage` is tokens in and out, and `cached` some more in."""
 
     text: Any = ""
     calls: tuple = ()

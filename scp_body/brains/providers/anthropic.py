@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 from urllib.parse import quote
 
@@ -28,7 +27,7 @@ class AnthropicBrain(SDKBrain):
             raise InputError("Anthropic's models take no temperature; remove brain_settings.temperature")
         self._sdk = anthropic
         key, token = self._key(self.key_variable), self._key("ANTHROPIC_AUTH_TOKEN")
-        url = self.settings.base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        url = self._address("https://api.anthropic.com")
         credential: dict[str, Any] = (
             {"auth_token": token} if token and not key else {"api_key": key or NO_KEY}
         )

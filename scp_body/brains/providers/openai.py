@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Any
 
@@ -22,7 +21,7 @@ class OpenAIBrain(SDKBrain):
 
         self._sdk = openai
         key = self._key(self.key_variable)
-        url = self.settings.base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+        url = self._address("https://api.openai.com/v1")
         self._connect(openai.OpenAI(api_key=key or NO_KEY, base_url=url, max_retries=0))
         own = self._client.base_url.host.endswith(("api.openai.com", ".azure.com"))
         reasons = re.match(r"o\d|gpt-[5-9]", self.model) is not None

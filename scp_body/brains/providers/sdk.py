@@ -8,6 +8,8 @@ from typing import Any
 
 from scp_body.brains.llm import CHECK_TIMEOUT, LLMBrain
 from scp_body.brains.request import CONNECT_TIMEOUT, RequestError, retry_after
+from scp_body.brains.settings import is_address
+from scp_body.errors import InputError
 
 NO_KEY = "none"
 
@@ -29,6 +31,13 @@ class SDKBrain(LLMBrain):
         key = os.environ.get(variable, "").strip()
         self.endpoint.keys.append(key)
         return key
+
+    def _address(self, usual: str) -> str:
+        variable = f"{self.provider.upper()}_BASE_URL"
+        url = self.settings.base_url or os.environ.get(variable, "").strip() or usual
+        if not is_address(url):
+            raise InputError(f"{variable} is not an address; write it like http://127.0.0.1:8080/v1")
+        return url
 
     def _connect(self, client: Any) -> None:
         self._client = client

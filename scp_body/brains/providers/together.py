@@ -20,7 +20,7 @@ class TogetherBrain(OpenAIBrain):
 
         self._sdk = openai
         key = self._key(self.key_variable)
-        url = self.settings.base_url or os.environ.get("TOGETHER_BASE_URL") or "https://api.together.xyz/v1"
+        url = self._address("https://api.together.xyz/v1")
         custom = [
             line.partition(":")[0].strip()
             for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
