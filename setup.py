@@ -2,7 +2,7 @@
 
 from glob import glob
 
-from setuptools import find_namespace_packages, find_packages, setup
+from setuptools import find_namespace_packages, setup
 
 NAME = "plexa_space"
 ROS_WHEELS = [
@@ -27,12 +27,12 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=[
-        *find_packages(include=["scp_body*", "plexa_space*"]),
-        *find_namespace_packages(include=["plexa_space.adapters*"], exclude=["*.__pycache__"]),
+        *find_namespace_packages(include=["scp_body*", "plexa_space*"], exclude=["*.__pycache__"]),
         "plexa_space.config",
     ],
     package_dir={"plexa_space.config": "config"},
-    package_data={"": ["py.typed", "*.json", "*.yaml", "*.yml", "*.md", "*.xml", "*.css", "*.perspective"]},
+    package_data={"": ["*.*"]},
+    exclude_package_data={"": ["*.db", "*.db-*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -46,7 +46,7 @@ setup(
         "numpy>=1.21",
         "ollama>=0.5",
         "openai",
-        "pydantic>=2.7",
+        "pydantic>=2.8",
         "rich",
         "ruamel.yaml>=0.18",
         "scikit-learn>=1.1",

@@ -51,12 +51,15 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   DEPENDENCIES builtin_interfaces)
 
 # Most of the build is spent parsing the same headers for each message, so compile each library as one
-# unit. The generated type descriptions reuse names, and must stay apart.
-get_directory_property(targets BUILDSYSTEM_TARGETS)
-set_target_properties(${targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-get_target_property(descriptions ${PROJECT_NAME}__rosidl_generator_c SOURCES)
-list(FILTER descriptions INCLUDE REGEX "__description\\.c$")
-set_source_files_properties(${descriptions} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# unit. Jazzy's generated code is known to allow that, but for its type descriptions, which reuse names.
+if(rosidl_generator_c_VERSION MATCHES "^4\\.6\\." AND NOT MSVC)
+  get_directory_property(targets BUILDSYSTEM_TARGETS)
+  set_target_properties(${targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_property(TARGET ${targets} APPEND PROPERTY COMPILE_OPTIONS -Wno-redundant-decls)
+  get_target_property(descriptions ${PROJECT_NAME}__rosidl_generator_c SOURCES)
+  list(FILTER descriptions INCLUDE REGEX "__description\\.c$")
+  set_source_files_properties(${descriptions} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 
 # The wheels' imported targets name include folders of the machine that built them.
 function(drop_missing_include_folders)
