@@ -6,6 +6,7 @@ import asyncio
 import logging
 import os
 import time
+from collections import deque
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -35,7 +36,7 @@ LAST_WORDS = 1.5
 """Seconds that closing waits for calls under way, such as the safe tool."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Outgoing:
     call: ToolCall
     safe: bool
@@ -74,7 +75,7 @@ class Link:
         self._wire: Wire | None = None
         self._calls: set[asyncio.Task[None]] = set()
         self._turn = asyncio.Lock()
-        self._queued: dict[int, _Outgoing] = {}
+        self._line: deque[_Outgoing] = deque()
         self._closing = False
         with ExitStack() as undo:
             self._background = Background("plexa-remote")
@@ -133,23 +134,33 @@ class Link:
         task.add_done_callback(self._calls.discard)
 
     async def _carry(self, outgoing: _Outgoing) -> None:
-        ahead = any(queued.valid() for queued in self._queued.values()) if outgoing.safe else True
         result: Any = Refusal("shutdown", "the body was closed")
         try:
-            result = await (self._in_turn(outgoing) if ahead else self._send(outgoing))
+            if outgoing.safe and self._is_held_up():
+                # It is sent in its turn as well, since the call under way may yet undo it.
+                result = (await asyncio.gather(self._send(outgoing), self._in_turn(outgoing)))[1]
+            else:
+                result = await self._in_turn(outgoing)
             if outgoing.safe and isinstance(result, (Refusal, Exception)) and not self._closing:
                 await asyncio.sleep(SAFE_PAUSE)
         finally:
-            settle = (
-                outgoing.result.set_exception if isinstance(result, Exception) else outgoing.result.set_result
-            )
-            settle(result)
+            if isinstance(result, Exception):
+                outgoing.result.set_exception(result)
+            else:
+                outgoing.result.set_result(result)
+
+    def _is_held_up(self) -> bool:
+        """Whether an ordinary call is under way, and no other is still to be sent."""
+        others = [each for each in self._line if not each.safe]
+        return bool(others) and others[0] is self._line[0] and not any(each.valid() for each in others[1:])
 
     async def _in_turn(self, outgoing: _Outgoing) -> Any:
-        self._queued[id(outgoing)] = outgoing
-        async with self._turn:
-            del self._queued[id(outgoing)]
-            return await self._send(outgoing)
+        self._line.append(outgoing)
+        try:
+            async with self._turn:
+                return await self._send(outgoing)
+        finally:
+            self._line.remove(outgoing)
 
     async def _send(self, outgoing: _Outgoing) -> Any:
         """The value, a Refusal, or the exception that tells of the tool's own failure."""

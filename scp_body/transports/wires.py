@@ -209,7 +209,7 @@ class ListenWire(MessageWire):
             await asyncio.sleep(_period(inbox))
 
     def _hear_on_server(self, message: Message) -> None:
-        """A result is for this wire's own loop. All else is read here, so that its sender hears of a fault."""
+        """A result is for this wire's own loop. All else is read here, so its sender hears of a fault."""
         if message["type"] == "tool_result":
             self._soon(self.hear, message)
         else:
