@@ -11,6 +11,8 @@ import typer
 from scp_body.errors import InputError
 
 COMMANDS: tuple[str, ...] = (
+    "new",
+    "check",
     "run",
     "eval",
     "replay",

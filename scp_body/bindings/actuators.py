@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from scp_body.bindings.carrier import DriverCommand
@@ -127,8 +127,8 @@ class Channel:
         return DriverCommand(self.topic, self.type, fields)
 
 
-class Actuators:
-    """Only `flush` sends, so a tool that fails halfway has moved nothing."""
+class Actuators(Mapping[str, Any]):
+    """Each actuator's value by name. Only `flush` sends, so a tool that fails halfway has moved nothing."""
 
     def __init__(self, embodiment: Embodiment) -> None:
         self.drives: dict[str, Drive] = {}
@@ -146,6 +146,15 @@ class Actuators:
         for tool in embodiment.tools:
             for publish in tool.publish:
                 self._open(tool.name, publish)
+
+    def __getitem__(self, name: str) -> Value | None:
+        return self.drives[name].value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.drives)
+
+    def __len__(self) -> int:
+        return len(self.drives)
 
     def _open(self, tool: str, publish: Publish) -> None:
         if (channel := self.channels.get(publish.topic)) and channel.drives:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from scp_body.bindings.actuators import Actuators
 from scp_body.bindings.carrier import DriverCommand, Request
 from scp_body.bindings.embodiment import BoundTool, Parameter
-from scp_body.bindings.templates import NoValue, Template
+from scp_body.bindings.sensors import Sensors
+from scp_body.bindings.templates import Known, NoValue, Template
 from scp_body.decision import ToolCall
 from scp_body.errors import InputError
 from scp_body.tools import Toolbox, spec_from_parameters
@@ -29,12 +30,16 @@ class Effects(NamedTuple):
 class Binding:
     """One declared tool. In its templates, an argument hides a sensor of the same name."""
 
-    def __init__(self, tool: BoundTool, sensors: list[str], actuators: Actuators) -> None:
+    def __init__(self, tool: BoundTool, sensors: Sensors, actuators: Actuators) -> None:
         self.tool = tool
         parameters = {name: _facts(parameter) for name, parameter in tool.parameters.items()}
         self.spec = spec_from_parameters(tool.name, tool.description, parameters)
         self._defaults = {name: each.default for name, each in tool.parameters.items()}
-        names = dict.fromkeys(sensors) | {name: _choices(each) for name, each in tool.parameters.items()}
+        names = {
+            name: Known(parts=feed.parts if feed.sensor.topic else None)
+            for name, feed in sensors.feeds.items()
+        }
+        names |= {name: Known(each.choices, ()) for name, each in tool.parameters.items()}
         request = tool.service.request if tool.service else tool.action.goal if tool.action else {}
         try:
             self._values = {name: Template(value, names) for name, value in tool.set.items()}
@@ -97,15 +102,11 @@ def _facts(parameter: Parameter) -> dict[str, Any]:
     return facts | {"maxLength": LONGEST_TEXT} if parameter.type == "string" and not parameter.enum else facts
 
 
-def _choices(parameter: Parameter) -> tuple[Any, ...] | None:
-    return (True, False) if parameter.type == "boolean" else parameter.enum
-
-
 def _sample(parameter: Parameter) -> Any:
     if parameter.default is not None:
         return parameter.default
-    if choices := _choices(parameter):
-        return choices[0]
+    if parameter.choices:
+        return parameter.choices[0]
     if parameter.max is None:
         return ""
     return int(parameter.max // 1) if parameter.type == "integer" else parameter.max

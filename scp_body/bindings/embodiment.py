@@ -198,6 +198,11 @@ class Parameter(Part):
     default: Any = None
     required: bool | None = None
 
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        """Its values, where they are few."""
+        return self.enum or ((True, False) if self.type == "boolean" else ())
+
     @model_validator(mode="before")
     @classmethod
     def _words_are_strings(cls, data: Any) -> Any:
@@ -280,7 +285,7 @@ class Embodiment(Part):
     name: Annotated[str, AfterValidator(checked_name)]
     version: str | float = ""
     description: str = ""
-    settings: BodySettings = Field(default_factory=BodySettings)
+    settings: BodySettings = Field(default_factory=lambda: BodySettings.model_validate({}))
     sensors: Named[Sensor] = ()
     actuators: Named[Actuator] = ()
     tools: Named[BoundTool] = ()

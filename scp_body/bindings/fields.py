@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -25,15 +26,13 @@ def steps_of(path: str) -> Steps:
 def getter(path: str) -> Callable[[Any], Any]:
     """The function that reads `path` from a message."""
     steps = steps_of(path)
-    if "[" not in path:
-        return attrgetter(path)
+    return partial(read_at, steps=steps) if "[" in path else attrgetter(path)
 
-    def read(value: Any) -> Any:
-        for step in steps:
-            value = value[step] if isinstance(step, int) else getattr(value, step)
-        return value
 
-    return read
+def read_at(message: Any, steps: Iterable[str | int]) -> Any:
+    for step in steps:
+        message = message[step] if isinstance(step, int) else getattr(message, step)
+    return message
 
 
 def put(fields: Any, steps: Steps, value: Any) -> Any:

@@ -23,8 +23,9 @@ def angles(quaternion: Any) -> tuple[float, float, float]:
     )
 
 
-def towards(x: float, y: float, yaw: float, goal_x: float, goal_y: float) -> dict[str, float]:
-    """A goal's bearing, positive to the left, and its distance."""
+def towards(pose: list[float], goal_x: float, goal_y: float) -> dict[str, float]:
+    """A goal's bearing, positive to the left, and its distance, from a pose of x, y and yaw."""
+    x, y, yaw = pose
     bearing = math.remainder(math.atan2(goal_y - y, goal_x - x) - yaw, math.tau)
     return {"bearing": bearing, "distance": math.hypot(goal_x - x, goal_y - y)}
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from scp_body.bindings.actuators import Actuators
-from scp_body.bindings.bound_tools import Binding
+from scp_body.bindings.bound_tools import Binding, Effects
 from scp_body.bindings.carrier import Carrier, DriverCommand, Request
 from scp_body.bindings.sensors import Sensors
 from scp_body.errors import InputError
@@ -74,8 +74,7 @@ class Motor:
         tool = binding.tool
 
         def run(**arguments: Any) -> Any:
-            sensors = self._sensors.last_seen() if tool.safe else self._sensors.values
-            effects = binding.effects(arguments, {**self.context.hooks.state, **sensors})
+            effects = self._effects(binding, arguments)
             self.set(effects.values)
             for command in effects.commands:
                 self.actuators.publish(command)
@@ -127,14 +126,18 @@ class Motor:
             self._flush()
         self.carrier.alive(self.moving)
 
-    def stop_commands(self, safe: Binding | None) -> list[DriverCommand]:
-        """What another process would have to publish now to stop the robot."""
-        effects = (
-            safe.effects({}, {**self.context.hooks.state, **self._sensors.last_seen()}) if safe else None
-        )
-        commands = self.actuators.at_rest(effects.values if effects else {})
-        commands.update((each.topic, each) for each in (effects.commands if effects else ()))
+    def commands_for(self, binding: Binding | None, arguments: Mapping[str, Any]) -> list[DriverCommand]:
+        """The message on each topic once a declared tool has run; with none, once all is at rest."""
+        if binding is None:
+            return list(self.actuators.at_rest({}).values())
+        effects = self._effects(binding, arguments)
+        commands = self.actuators.at_rest(effects.values) | {each.topic: each for each in effects.commands}
         return list(commands.values())
+
+    def _effects(self, binding: Binding, arguments: Mapping[str, Any]) -> Effects:
+        """A stop may be due to a stale sensor, so the safe tool takes the last value that each had."""
+        sensors = self._sensors.last_seen() if binding.tool.safe else self._sensors.values
+        return binding.effects(arguments, {**self.context.hooks.state, **sensors})
 
     def _flush(self, *, at_once: bool = False) -> None:
         self.actuators.flush(self.context.clock.now(), self.carrier.send, at_once=at_once)

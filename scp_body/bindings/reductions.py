@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from scp_body.bindings.embodiment import Sensor
 from scp_body.bindings.fields import getter
-from scp_body.bindings.geometry import DERIVED, Read, towards
+from scp_body.bindings.geometry import DERIVED, Read
 from scp_body.errors import InputError, unknown
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -27,8 +27,8 @@ class Reduction(NamedTuple):
     parts: tuple[str, ...] = ()
 
 
-def reduction_of(sensor: Sensor, values: Mapping[str, Any]) -> Reduction:
-    """`values` are the other sensors', where a goal may come from."""
+def reduction_of(sensor: Sensor) -> Reduction:
+    """For a `goal` it gives the robot's x, y and yaw, since the goal may move between messages."""
     chosen = [key for key in ("sectors_deg", "joint", "goal") if getattr(sensor, key) not in (None, "")]
     if not sensor.topic:
         if chosen or sensor.field:
@@ -39,7 +39,7 @@ def reduction_of(sensor: Sensor, values: Mapping[str, Any]) -> Reduction:
     if chosen == ["sectors_deg"]:
         return _sectors(sensor)
     if chosen == ["goal"]:
-        return _goal(sensor, values)
+        return _goal(sensor)
     paths = paths_of(sensor)
     if not paths:
         if sensor.use != "muscle":
@@ -85,18 +85,11 @@ def _sectors(sensor: Sensor) -> Reduction:
     )
 
 
-def _goal(sensor: Sensor, values: Mapping[str, Any]) -> Reduction:
+def _goal(sensor: Sensor) -> Reduction:
     _needs(sensor, "goal", *(name for name, fields in DERIVED.items() if {"x", "yaw"} <= fields.keys()))
     x, y, yaw = (DERIVED[sensor.type][name] for name in ("x", "y", "yaw"))
 
-    def read(message: Any) -> Any:
-        goal = values.get(sensor.goal) if isinstance(sensor.goal, str) else sensor.goal
-        if goal is None:
-            raise ValueError(f"there is no {sensor.goal} yet")
-        goal_x, goal_y = (goal["x"], goal["y"]) if isinstance(goal, Mapping) else goal[:2]
-        return _plain(towards(x(message), y(message), yaw(message), goal_x, goal_y))
-
-    return Reduction(read, ("bearing", "distance"))
+    return Reduction(lambda message: _plain([x(message), y(message), yaw(message)]), ("bearing", "distance"))
 
 
 def _field(sensor: Sensor, path: str) -> Read:

@@ -40,7 +40,7 @@ class Sectors:
 
     def __call__(self, scan: Any) -> dict[str, float] | list[float]:
         """Metres. +inf is `range_max` and -inf is zero. NaN, 0 and what is out of bounds are invalid."""
-        ranges = np.asarray(scan.ranges)
+        ranges = np.asarray(scan.ranges, float if isinstance(scan.ranges, (list, tuple)) else None)
         geometry = (scan.angle_min, scan.angle_increment, len(ranges))
         if geometry != self._geometry:
             self._lay_out(*geometry)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from scp_body.bindings.embodiment import Sensor
+from scp_body.bindings.geometry import towards
 from scp_body.bindings.reductions import NotInMessage, reduction_of
 from scp_body.errors import InputError, unknown
 from scp_body.situation import Feature
@@ -15,11 +16,11 @@ from scp_body.situation import Feature
 class Feed:
     """One sensor. Ages are by the body's own steady clock, so a driver's clock may be anywhere."""
 
-    def __init__(self, sensor: Sensor, values: Mapping[str, Any]) -> None:
+    def __init__(self, sensor: Sensor) -> None:
         self.sensor = sensor
         self.name = sensor.name
         try:
-            self.read, self.parts = reduction_of(sensor, values)
+            self.read, self.parts = reduction_of(sensor)
             for key in ("range", "unit"):
                 given = getattr(sensor, key)
                 for part in given.keys() - set(self.parts) if isinstance(given, dict) else ():
@@ -78,15 +79,18 @@ class Sensors:
     def __init__(self, sensors: Sequence[Sensor]) -> None:
         self.values: dict[str, Any] = {}
         self.fault = ""
-        self.feeds = {sensor.name: Feed(sensor, self.values) for sensor in sensors}
-        self._bound = [feed for feed in self.feeds.values() if feed.sensor.topic]
+        self.feeds = {sensor.name: Feed(sensor) for sensor in sensors}
+        bound = (feed for feed in self.feeds.values() if feed.sensor.topic)
+        self._bound = sorted(bound, key=lambda feed: bool(feed.sensor.goal))
         self._newest: dict[str, Any] = {}
         self._by_topic: dict[str, list[Feed]] = {}
         for feed in self._bound:
             self._by_topic.setdefault(feed.sensor.topic, []).append(feed)
-            goal = feed.sensor.goal
-            if goal and isinstance(goal, str) and goal not in self.feeds.keys() - {feed.name}:
-                raise InputError(f"sensor {feed.name}: goal: {unknown('sensor', goal, self.feeds)}")
+            if feed.sensor.goal and isinstance(feed.sensor.goal, str):
+                places = [each.name for each in self._bound if {"x", "y"} <= set(each.parts)]
+                if feed.sensor.goal not in places:
+                    what = "sensor with `field: [x, y]`"
+                    raise InputError(f"sensor {feed.name}: goal: {unknown(what, feed.sensor.goal, places)}")
         self.refresh(0.0)
 
     def deliver(self, topic: str, message: Any, now: float) -> None:
@@ -97,15 +101,26 @@ class Sensors:
     def refresh(self, now: float) -> None:
         values, fault = self.values, ""
         for feed in self._bound:
-            if now <= feed.fresh_until:
-                values[feed.name] = self._newest[feed.name]
+            value = self._newest[feed.name] if now <= feed.fresh_until else None
+            if value is not None and feed.sensor.goal:
+                value = self._towards(feed.sensor.goal, value)
+            if value is not None:
+                values[feed.name] = value
             elif feed.spare:
                 values[feed.name] = feed.sensor.default
             else:
                 values.pop(feed.name, None)
-                fault = fault or f"sensor {feed.name}: {feed.why_stale()}"
+                why = feed.why_stale() if now > feed.fresh_until else f"there is no {feed.sensor.goal}"
+                fault = fault or f"sensor {feed.name}: {why}"
         self.fault = fault
 
     def last_seen(self) -> dict[str, Any]:
-        """Each sensor's last good value, however old."""
-        return {**self.values, **self._newest}
+        """Each sensor's last good value, however old. A goal's is not kept."""
+        kept = {name: value for name, value in self._newest.items() if not self.feeds[name].sensor.goal}
+        return self.values | kept
+
+    def _towards(self, goal: tuple[float, float] | str, pose: list[float]) -> dict[str, float] | None:
+        if not isinstance(goal, str):
+            return towards(pose, *goal)
+        place = self.values.get(goal)
+        return towards(pose, place["x"], place["y"]) if place else None

@@ -7,7 +7,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from scp_body.errors import InputError, unknown
 
@@ -34,14 +34,20 @@ class NoValue(LookupError):
     """A template names a sensor that has no value."""
 
 
+class Known(NamedTuple):
+    """What is known of a name: its values where they are few, and its parts, or None if it may have any."""
+
+    choices: tuple[Any, ...] = ()
+    parts: tuple[str, ...] | None = None
+
+
 class Template:
     """`"$speed"`, arithmetic such as `"-0.5 * $goal.bearing"`, or a table: `{$side: {left: 1, right: -1}}`.
 
     `$$` is a dollar sign. Nothing is run as code, and what is filled in is never read as a template.
-    `names` gives, for each name that may be used, the values that it can take, where they are few.
     """
 
-    def __init__(self, data: Any, names: Mapping[str, tuple[Any, ...] | None]) -> None:
+    def __init__(self, data: Any, names: Mapping[str, Known]) -> None:
         self._names = names
         self.fill = self._compile(data)
 
@@ -67,7 +73,7 @@ class Template:
         if others or not isinstance(rows, Mapping) or not rows:
             raise InputError("a table stands alone, as in {$side: {left: 1, right: -1}}")
         choose, fills = self._expression(key), {row: self._compile(value) for row, value in rows.items()}
-        for choice in self._names.get(key[1:]) or ():
+        for choice in self._names.get(key[1:], Known()).choices:
             if choice not in fills:
                 raise InputError(f"the table of {key} has no row for {choice!r}")
         return lambda values: fills[choose(values)](values)
@@ -94,6 +100,11 @@ class Template:
                 | ast.Subscript(value=whole, slice=ast.Constant(value=key))
             ):
                 fill = self._node(whole)
+                parts = (
+                    self._names[whole.id.removeprefix(_MARK)].parts if isinstance(whole, ast.Name) else None
+                )
+                if parts is not None and key not in parts and (parts or not isinstance(key, int)):
+                    raise InputError(unknown("part", key, parts))
                 return lambda values: fill(values)[key]
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
                 return self._apply(_OPERATORS[type(sign)], [left, right])

@@ -26,6 +26,7 @@ from scp_body.ros.drivers_requests import Canceller
 from scp_body.ros.qos import QUEUE
 
 log = logging.getLogger(__name__)
+WATCHDOG = "plexa_watchdog"
 LOOK_EVERY = 0.05
 STOP_FOR = 1.0
 """Seconds for which a stop is repeated. After that the topics are free, for a person to take over."""
@@ -46,7 +47,7 @@ class Ward:
 
 class Watchdog(Node):
     def __init__(self) -> None:
-        super().__init__("plexa_watchdog")
+        super().__init__(WATCHDOG)
         self._wards: dict[str, Ward] = {}
         self._outlets: dict[Port, Outlet] = {}
         self._cancellers: dict[str, Canceller] = {}

@@ -33,7 +33,8 @@ tools:
     description: Turn on the spot.
     parameters:
       direction: {enum: [left, right]}
-    set: {turn_rate: {$direction: {left: 0.8, right: -0.8}}}
+      rate: {min: 0, max: 2.84, default: 0.8, description: rad/s}
+    set: {turn_rate: {$direction: {left: $rate, right: -$rate}}}
   - name: stop
     description: Stand still.
     safe: true
