@@ -86,7 +86,7 @@ class Counsel:
         self._seen[escalation.id] = {member.name: (member.task.id, *member.last_seen()) for member in members}
         others = [member.view(now) for member in members if member is not asker]
         question = Question(
-            self.goal, asker and asker.view(now), escalation.situation, others, escalation.disputed
+            self.goal, asker.view(now) if asker else None, escalation.situation, others, escalation.disputed
         )
         if asker and not escalation.bypass_cache:
             question.check_rule = lambda spec: self._rules.check(asker.manifest, spec, escalation.situation)

@@ -40,7 +40,8 @@ class Fleet:
         self._mailbox = mailbox
 
     def receive(self, sender: Member, share: Share) -> None:
-        for record in (*share.lessons, *share.removals, *([share.evidence] if share.evidence else [])):
+        records: list[Record | None] = [*share.lessons, *share.removals, share.evidence]
+        for record in filter(None, records):
             self._storage.put(record)
         for member in self._roster:
             if member is not sender and member.task.id == share.task and (share.lessons or share.removals):

@@ -295,7 +295,12 @@ class Space:
 
     def install_shutdown_handlers(self) -> None:
         """Make Ctrl-C and SIGTERM bring every body to rest, save, and exit without a traceback."""
-        close_on_signals(lambda: [body.shut_gate() for body in self.bodies.values()], self.close)
+
+        def shut_gates() -> None:
+            for body in self.bodies.values():
+                body.shut_gate()
+
+        close_on_signals(shut_gates, self.close)
 
     def __enter__(self) -> Space:
         return self

@@ -15,12 +15,15 @@ TOTALS = ("decisions", "local", "guesses", "refused", "audits")
 
 def space_stats(name: str, hub: Hub, newer: Mapping[str, Status]) -> dict[str, Any]:
     """Each body's figures are from its last status, or from the one in `newer`."""
-    now, bodies = hub.clock.now(), {}
+    now = hub.clock.now()
+    bodies: dict[str, dict[str, Any]] = {}
     sources: Counter[str] = Counter()
     for member in hub.roster.by_name.values():
         status = newer.get(member.name, member.status)
         presence = "left" if member.left else "present" if member.is_present(now) else "lost"
-        stats = dict(status.stats) if status else dict.fromkeys((*TOTALS, "brain_calls", "tick_hz"), 0)
+        stats: dict[str, Any] = (
+            dict(status.stats) if status else dict.fromkeys((*TOTALS, "brain_calls", "tick_hz"), 0)
+        )
         bodies[member.name] = stats | {
             "kind": member.manifest.kind,
             "presence": presence,

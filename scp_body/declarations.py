@@ -56,7 +56,7 @@ def declare(body: Declarations, further: Iterable[Tool], simulated: bool) -> tup
         description=body.description,
         prompt=body.prompt,
         tools=tuple(each.spec for each in tools.values()),
-        features=_as_features(body.features),
+        features=as_features(body.features),
         constraints=tuple(body.constraints),
         safe_tool=safe,
         simulated=simulated,
@@ -77,7 +77,7 @@ def _by_name(tools: Iterable[Tool]) -> tuple[dict[str, Tool], str]:
     return named, safe[0] if safe else ""
 
 
-def _as_features(features: Iterable[Feature] | Mapping[str, tuple[float, float]]) -> tuple[Feature, ...]:
+def as_features(features: Iterable[Feature] | Mapping[str, tuple[float, float]]) -> tuple[Feature, ...]:
     """Features as declared, or from the short form `{name: (lowest, highest)}`."""
     if isinstance(features, Mapping):
         features = [Feature(name, (low, high)) for name, (low, high) in features.items()]

@@ -58,6 +58,8 @@ def parse_data(text: str, where: str, *, is_json: bool = False) -> Any:
         raise InputError(f"{where}: nested deeper than the limit of {MAX_DEPTH}") from None
     except YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        # The values of a repeated key are left out: one may hold a password.
+        problem = problem and problem.partition(" with value ")[0]
         raise InputError(f"{where}{f', line {mark.line + 1}' if mark else ''}: {problem or error}") from None
     except (ValueError, TypeError, LookupError, AssertionError) as error:
         raise InputError(f"{where}: {error}") from None

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, get_type_hints, overload
 
 from scp_body.decision import Decision, ToolCall, as_call
 from scp_body.errors import InputError, unknown
@@ -69,19 +69,32 @@ def tools_of(owner: object) -> list[Tool]:
 
 
 def _declared(name: str, method: Callable[..., Any], **mark: bool) -> Tool:
-    from pydantic import TypeAdapter, validate_call
+    from pydantic import PydanticUserError, TypeAdapter, validate_call
 
-    for parameter in inspect.signature(method).parameters.values():
+    signature = inspect.signature(method)
+    for parameter in signature.parameters.values():
         named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
         if not named or parameter.annotation is parameter.empty:
             raise InputError(
                 f"tool {name}: {parameter} must be a named argument with a type, such as `speed: float`"
             )
-    schema = TypeAdapter(method).json_schema()
+
+    def typed(**arguments: Any) -> Any:
+        return method(**arguments)
+
+    try:
+        # Annotations may be text, which only the method's own module can resolve.
+        typed.__annotations__ = get_type_hints(method, include_extras=True) | {"return": Any}
+        vars(typed)["__signature__"] = signature.replace(
+            parameters=[each.replace(kind=each.KEYWORD_ONLY) for each in signature.parameters.values()]
+        )
+        schema = TypeAdapter(cast(Any, typed)).json_schema()
+    except (NameError, PydanticUserError) as error:
+        raise InputError(f"tool {name}: its arguments' types cannot be told to a brain: {error}") from None
     definitions = schema.pop("$defs", {})
     spec = ToolSpec(name, inspect.getdoc(method) or "", _inline(schema, definitions))
     # Enums and models arrive as plain data, and the method expects their own types.
-    return Tool(spec, validate_call(method) if definitions else method, **mark)
+    return Tool(spec, validate_call(typed) if definitions else method, **mark)
 
 
 def _inline(schema: Any, definitions: Mapping[str, Any]) -> Any:
@@ -183,7 +196,7 @@ def _check(schema: Mapping[str, Any], value: Any, path: str) -> None:
     if isinstance(value, str):
         return
     if isinstance(value, (float, Real)):
-        if not abs(value) <= sys.float_info.max:
+        if not abs(cast(float, value)) <= sys.float_info.max:
             raise InputError(f"{path} is {value!r:.60}; it must be a finite number")
     elif isinstance(value, Mapping):
         _check_fields(schema, value, path)

@@ -85,7 +85,11 @@ class Engine:
         self.context.tally.counts["tick_errors"] += 1
         reason = f"the tick raised {type(error).__name__}: {error}"
         self.context.warn(reason, error)
-        if not self.context.gate.fault:
+        if (
+            self.actor.standing is None
+            or self.actor.standing.call != self.context.gate.safe_call
+            or self.actor.approvals
+        ):
             self.halt(Refusal("sensors", reason))
         self.context.gate.fault = reason
         self.context.run_waiting()

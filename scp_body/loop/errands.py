@@ -80,7 +80,13 @@ class Errands:
                 del self._commands[next(iter(self._commands))]
         hooks = self._context.hooks
         answer = Answer(command.call, 1.0, command.source, Why("a command", command.source))
-        act = Act(hooks.situation() or dict(hooks.state), answer, done=done, judged=False)
+        try:
+            act = Act(hooks.situation() or dict(hooks.state), answer, done=done, judged=False)
+        except Exception as error:
+            act = Act(dict(hooks.state), answer, done=done, judged=False)
+            if command.call != self._context.gate.safe_call:
+                self._actor.refuse(act, Refusal("sensors", f"the situation cannot be told: {error!r}"))
+                return
         since = self._context.clock.now() if command.stamp is None else command.stamp
         seen = command.seen or None
         now = seen and {name: value for name, value in hooks.state.items() if name in seen}

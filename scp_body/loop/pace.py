@@ -47,4 +47,5 @@ class Pace:
         self._quiet_until = self._context.clock.now() + max(self._pause, at_least)
 
     def ask_freely(self) -> None:
-        self._pause, self._quiet_until = 0.0, NEVER
+        self._pause: float = 0.0
+        self._quiet_until: float = NEVER

@@ -1,0 +1,1 @@
+"""Feeding recorded decisions through the memory, to see what it would have saved."""
