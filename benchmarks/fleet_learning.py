@@ -32,9 +32,7 @@ def main() -> None:
         "--seed", type=int, default=random.randrange(10_000), help="the first; by default new"
     )
     given = parser.parse_args()
-    print(
-        "| Cart-poles | Brain calls by run | In all | Against the first row | Failures by run | Speed | World alone |"
-    )
+    print("| Cart-poles | Brain calls by run | In all | Ratio | Failures by run | Speed | World alone |")
     print("|---" * 7 + "|")
     first = None
     for count in given.counts:
@@ -55,8 +53,8 @@ def main() -> None:
             f"| {speed:.0f}x | {bare_speed(count):.0f}x |"
         )
     print(
-        f"\nMeans of {given.seeds} seeds from {given.seed}, for the whole fleet. Runs last {SECONDS} s, and the "
-        "teacher is scripted. Speeds are simulated time over CPU time."
+        f"\nMeans of {given.seeds} seeds from {given.seed}, for the whole fleet. Runs last {SECONDS} s, "
+        "and the teacher is scripted. Speeds are simulated time over CPU time."
     )
 
 

@@ -44,7 +44,7 @@ class WorldNode(Node):
     def __init__(self, scenario: Scenario) -> None:
         world = self._world = build_world(scenario, scenario.seed)
         super().__init__("world")
-        self._sensors = {
+        self._sensors: dict[str, Any] = {
             output.topic: self.create_publisher(ros_type(output.type), output.topic, NEWS)
             for output in world.outputs
         }

@@ -99,7 +99,7 @@ class Run:
                     f"{scenario.path}: {placed.name} is at a url, so it keeps its own time and cannot "
                     "run in lockstep; use `plexa run`"
                 )
-            settings = {} if mode == "plexa" else {"bypass_cache": True}
+            settings: dict[str, Any] = {} if mode == "plexa" else {"bypass_cache": True}
             body = build_body(scenario, placed, **shared(), **settings)
             self.bodies.append(body)
             self._wiring.connect(cast(Muscle, body))

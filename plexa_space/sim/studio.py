@@ -61,15 +61,15 @@ class Stage:
                 raise RuntimeError(_no_opengl(error)) from None
         self._renderer.update_scene(self.data, self.camera)
         picture = Image.fromarray(self._renderer.render())
-        pen, style = ImageDraw.Draw(picture, "RGBA"), {"font": ImageFont.load_default(14)}
+        pen, font = ImageDraw.Draw(picture, "RGBA"), ImageFont.load_default(14)
         for place, anchor, text, ink in (
             ((10, 8), "la", shot.caption, INK),
             ((SIZE[0] - 10, 8), "ra", shot.alarm, RED),
         ):
             if text:
-                left, top, right, bottom = pen.textbbox(place, text, anchor=anchor, **style)
+                left, top, right, bottom = pen.textbbox(place, text, anchor=anchor, font=font)
                 pen.rectangle((left - 5, top - 5, right + 5, bottom + 5), (*PAPER, 215))
-                pen.text(place, text, ink, anchor=anchor, **style)
+                pen.text(place, text, ink, anchor=anchor, font=font)
         return picture
 
     def close(self) -> None:
@@ -166,7 +166,7 @@ def _film(shots: Iterator[Shot], file: Path) -> Iterator[bytes]:
         "-r",
         FRAME_RATES[file.suffix],
     )
-    coding = ("-c:v", "qtrle") if gif else ("-pix_fmt", "yuv420p")
+    coding: tuple[str, ...] = ("-c:v", "qtrle") if gif else ("-pix_fmt", "yuv420p")
     coding += ("-deadline", "realtime") if file.suffix == ".webm" else ()
     with subprocess.Popen(ffmpeg(*source, "-i", "-", *coding, film), stdin=subprocess.PIPE) as coder:
         assert coder.stdin

@@ -48,7 +48,7 @@ class Input:
 
     topic: str
     type: str
-    take: Callable[[Any], object]
+    take: Callable[[Any], None]
 
 
 class World:
@@ -130,7 +130,7 @@ class World:
         """Publish what `read` gives on the topic BODY/NAME, which that body knows as `~/NAME`."""
         self.outputs.append(Output(_topic(body, name), type, read, max(1, round(self.rate_hz / hz))))
 
-    def subscribe(self, body: str, name: str, type: str, take: Callable[[Any], object]) -> None:
+    def subscribe(self, body: str, name: str, type: str, take: Callable[[Any], None]) -> None:
         """Have `take` get each message on BODY/NAME. With no body, the topic is NAME alone."""
         self.inputs.append(Input(_topic(body, name), type, take))
 

@@ -1,6 +1,5 @@
 import math
 
-import numpy as np
 import pytest
 
 from plexa_space.scenario import load_scenario
@@ -79,7 +78,7 @@ def test_both_robots_see_the_same_course():
     play(world, 2)
     plexa, naive = (read(world, f"{name}/scan").ranges for name in world.bodies)
     assert plexa == pytest.approx(naive)
-    assert np.isinf(plexa).any() and min(plexa[70:110]) < 2.6
+    assert min(plexa[70:110]) == pytest.approx(world.course[0].x - world.robots[0].pose[0], abs=0.25)
 
 
 def test_pressing_on_against_a_wall_is_one_collision():

@@ -1,7 +1,5 @@
 """The cart-pole's tools, reflex and outcomes. It knows nothing of the simulator."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from pydantic import Field
