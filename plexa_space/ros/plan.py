@@ -94,7 +94,8 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
         if simulated:
             processes.append(Process("world", "world", "mujoco_node", "plexa_space.sim.node", common))
         bodies = place_bodies(scenario)
-        if scenario.watchdog and any(body.adapter and body.adapter.embodiment.uses_ros for body in bodies):
+        embodiments = [body.adapter.embodiment for body in bodies if body.adapter]
+        if scenario.watchdog and any(each.outputs or each.tools for each in embodiments):
             processes.append(
                 Process("plexa_watchdog", "watchdog", "watchdog_node", "scp_body.ros.watchdog", ())
             )

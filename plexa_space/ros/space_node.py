@@ -10,7 +10,6 @@ Configured, it has its memory and its brain. Active, it serves bodies.
 
 from __future__ import annotations
 
-import logging
 import math
 import threading
 from collections.abc import Callable, Mapping
@@ -32,7 +31,6 @@ from scp_body.ros.parameters import declare, on_set
 from scp_body.ros.qos import LATCHED, NEWS, QUEUE
 from scp_body.ros.topics import Topics, stamp
 
-log = logging.getLogger(__name__)
 LOOK_EVERY = 0.2
 STATS_EVERY = 0.25
 
@@ -113,10 +111,10 @@ class SpaceNode(ManagedNode):
     def _check_brain(self) -> None:
         brain = self.space.brain
         if brain and brain.scripted:
-            log.info("the brain is the scripted teacher, not an LLM")
+            self.get_logger().info("the brain is the scripted teacher, not an LLM")
         self._brain_problems = brain.check() if brain else []
         for problem in self._brain_problems:
-            log.error("brain: %s", problem)
+            self.get_logger().error(f"brain: {problem}")
 
     def _note_world(self, report: Any) -> None:
         self._world = report

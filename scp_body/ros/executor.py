@@ -72,10 +72,16 @@ class LeanExecutor(SingleThreadedExecutor):
         self._changed = True
         super().wake()
 
+    def create_task(self, *args: Any, **kwargs: Any) -> Any:
+        task = super().create_task(*args, **kwargs)
+        self.wake()
+        return task
+
     def spin_once(self, timeout_sec: float | None = None) -> None:
         """Wait for work, and run all that is ready: messages first, so that a tick sees the newest."""
         if self._changed:
             self._gather()
+            super().wake()  # A wake that came during a hand-over was used up there, with its work undone.
         wait_set = self._wait_set
         wait_set.clear_entities()
         for add, entity in self._additions:
