@@ -266,3 +266,10 @@ def test_a_mistyped_address_is_named(url, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", url)
     with pytest.raises(InputError, match="OPENAI_BASE_URL"):
         make_brain("openai:any")
+
+
+def test_a_server_that_cannot_describe_a_model_passes_the_check(serve, build):
+    server = serve("anthropic")
+    answer = server.answer
+    server.answer = lambda seen: Fail(404, "File Not Found") if server.model in seen.path else answer(seen)
+    assert build(server.spec).check() == []

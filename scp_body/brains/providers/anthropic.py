@@ -64,8 +64,9 @@ class AnthropicBrain(SDKBrain):
         try:
             model = self._call(f"/v1/models/{quote(self.model, safe='')}")
         except RequestError as error:
-            # A compatible server may list no models at all, and then its 404 says nothing.
-            if error.status in (None, 401) or (error.status == 404 and self._look("/v1/models")):
+            # A compatible server may lack this path, as llama.cpp does, and then its 404 says nothing.
+            absent = error.args == self.endpoint.no_model().args and self._look("/v1/models")
+            if error.status in (None, 401) or absent:
                 raise
             return None
         return model.get("max_input_tokens") if isinstance(model, dict) else None
