@@ -99,7 +99,7 @@ class _Exam:
                 "warning",
                 f"{placed.adapter.folder} has no system-prompt.md to tell the brain how to decide",
             )
-        if tools and self._scenario.brain == SCRIPTED and not placed.adapter.teacher():
+        if tools and self._scenario.brain == SCRIPTED and not (placed.adapter.folder / "teacher.py").exists():
             yield (
                 "warning",
                 f"{placed.adapter.folder} has no teacher.py for the scripted brain",

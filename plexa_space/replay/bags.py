@@ -119,7 +119,7 @@ class _Sampler:
         situation, fault = self._body.observe()
         due = time >= self._due + self._period * (-0.1 if commanded else 0.5)
         if standing and due and not once:
-            self._due = max(self._due + self._period, time + self._period / 2)
+            self._due = self._period + (self._due if time - self._due < 2 * self._period else time)
             said.append(standing)
         for each in [*said, *({topic: message} for topic, message in once.items())]:
             if situation is None:
