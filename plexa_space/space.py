@@ -239,11 +239,11 @@ class Space:
 
     def stats(self) -> dict[str, Any]:
         """Totals, the brain's and the rules' own, and each body's under `bodies`."""
-        statuses = {
-            name: body.status()
-            for name, body in list(self.bodies.items())
-            if not body.ticking or self.clock.lockstep
-        }
+        # A body that is being ticked may be within a slow tick, which this must not wait for.
+        resting = [
+            name for name in list(self.bodies) if name not in self._tickers or self._tickers[name].ended
+        ]
+        statuses = {name: self.bodies[name].status() for name in resting}
         with self._hub.mailbox:
             return space_stats(self.name, self._hub, statuses)
 
@@ -272,8 +272,7 @@ class Space:
 
     def stop(self) -> None:
         """End the ticking, with every body at rest. This is no emergency stop: `run` can follow."""
-        tickers, self._tickers = self._tickers, {}
-        Ticker.stop(*tickers.values())
+        Ticker.stop(*self._tickers.values())
         self._idle.set()
 
     def close(self) -> None:

@@ -28,7 +28,7 @@ def consult(guardrails: Iterable[Guardrail], situation: Situation, decision: Dec
         if isinstance(word, Refusal):
             return word
         if not replaced:
-            decision = word
+            decision = as_call(word) if isinstance(decision, ToolCall) else word
     return Refusal("guardrail", f"the guardrails do not agree on {decision}")
 
 

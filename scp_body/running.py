@@ -45,6 +45,10 @@ class Ticker:
         )
         self._thread.start()
 
+    @property
+    def ended(self) -> bool:
+        return not self._thread.is_alive()
+
     def stop(*tickers: Ticker) -> None:
         """End the ticking of one or several."""
         for ticker in tickers:

@@ -36,6 +36,12 @@ def test_a_guardrails_replacement_runs_but_must_pass_the_others():
         body.invoke_tool(SLOW)
 
 
+def test_a_guardrail_may_replace_a_call_by_a_tools_name():
+    body = Rover(guardrails=[lambda situation, call: "stop" if call.tool == "drive" else None])
+    body.invoke_tool(FAST)
+    assert body.calls == [ToolCall("stop")]
+
+
 def test_a_forbidden_answer_from_the_brain_is_refused_each_time_and_never_learned():
     bench = Bench(lambda situation: FAST)
     body = bench.add(guardrails=[no_speeding])
