@@ -123,7 +123,9 @@ def window(shots: Iterator[Shot]) -> Iterator[bytes]:
                 return
             with viewer.lock():
                 stage.pose(shot)
-            viewer.set_texts((None, mujoco.mjtGridPos.mjGRID_TOPLEFT, f"{shot.caption}\n{shot.alarm}", ""))
+            viewer.set_texts(
+                (None, mujoco.mjtGridPos.mjGRID_TOPLEFT, f"{shot.caption}\n{shot.alarm}".strip(), "")
+            )
             viewer.sync()
             yield b""
 

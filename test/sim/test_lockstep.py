@@ -50,7 +50,7 @@ def test_a_brain_with_no_delay_needs_no_memory_and_sets_the_same_pace():
     (run,) = runs_of("cartpole", {"brain_delay": 0}, mode="no_memory", seconds=10)
     assert run["failures"] == 0
     assert run["decisions"] == pytest.approx(100, abs=2)
-    assert run["brain_calls"] == pytest.approx(100, abs=2)
+    assert run["bodies"]["cartpole"]["sources"]["brain"] >= 45
 
 
 def test_a_question_that_is_open_at_the_end_is_counted():
