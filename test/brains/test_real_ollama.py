@@ -1,6 +1,7 @@
 """A real server and a real, tiny model. It cannot reason, so this proves only the plumbing."""
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -107,21 +108,27 @@ def test_a_prompt_that_does_not_fit_is_refused_not_cut(connect):
     assert "does not fit" in str(failure(brain, question(situation={"log": "word " * 400})))
 
 
-def test_the_cart_pole_learns_from_the_real_model(url, monkeypatch):
-    monkeypatch.setenv("OLLAMA_HOST", url)
-    command = [
-        "eval",
-        "cartpole",
-        f"brain:={SPEC}",
-        "--runs",
-        "1",
-        "--seconds",
-        "30",
-        "--seed",
-        "1",
-        "--json",
-    ]
-    output = subprocess.check_output([sys.executable, "-m", "plexa_space.cli", *command], timeout=600)
-    (run,) = json.loads(output)["runs"]
+def cart_pole(url, *command):
+    command = [sys.executable, "-m", "plexa_space.cli", *command, "cartpole", f"brain:={SPEC}", "--json"]
+    environment = os.environ | {"OLLAMA_HOST": url}
+    patient = "brain_settings:={timeout: 300}"
+    return json.loads(subprocess.check_output([*command, patient], env=environment, timeout=900))
+
+
+def assert_answered(brain):
+    assert (brain["name"], brain["scripted"], brain["cost"]) == (SPEC, False, 0)
+    assert brain["questions"] > brain["unanswered"]
+    assert brain["input_tokens"] > 0
+
+
+def test_the_real_model_answers_the_cart_pole_in_lockstep(url):
+    (run,) = cart_pole(url, "eval", "--runs", "1", "--seconds", "15", "--seed", "1")["runs"]
+    assert_answered(run["brain"])
     assert run["brain_calls"] > 0
-    assert run["decisions"] > 0
+
+
+@pytest.mark.ros
+def test_the_real_model_teaches_the_cart_pole_over_ros(url):
+    result = cart_pole(url, "run", "--seconds", "40")
+    assert_answered(result["brain"])
+    assert result["bodies"]["cartpole"]["memory"]["lessons"] > 0
