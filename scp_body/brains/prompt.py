@@ -70,8 +70,7 @@ def build_prompt(question: Question, budget: int) -> Prompt:
     items = sorted(
         (item for view in views for item in _items(view)), key=lambda item: (-item.rank, *item[1:4])
     )
-    lines = [_item_line(item, budget) for item in items]
-    urgent = sum(tokens(line) for item, line in zip(items, lines, strict=True) if _is_urgent(item))
+    urgent = sum(tokens(_item_line(item, budget)) for item in items if _is_urgent(item))
     counters = sum(tokens(_dropped_line(view, 0)) for view in views if view.events or view.dropped)
     for level in _LEVELS:
         form = _form(question, others, level)
@@ -88,10 +87,11 @@ def build_prompt(question: Question, budget: int) -> Prompt:
             "raise brain_settings.token_budget, or shorten the goal, the body's prompt or its situation",
         )
     kept = []
-    for item, line in zip(items, lines, strict=True):
-        if size + tokens(line) > budget:
+    for item in items:
+        line = _item_line(item, budget)
+        if (grown := size + tokens(line)) > budget:
             break
-        size += tokens(line)
+        size = grown
         kept.append((item, line))
     shown = Counter(item.body for item, _ in kept if isinstance(item.fact, Event))
     dropped = {

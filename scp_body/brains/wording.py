@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from scp_body.brains.schema import OPERATORS, Form
@@ -26,6 +27,7 @@ for nested names. OP is one of {" ".join(OPERATORS)}. The weights of what holds 
 near miss adds a part. At the threshold or above, the rule gives "then"; under it, "otherwise", or \
 with null you are asked."""
 
+_described = attrgetter("kind", "description", "prompt", "features", "constraints", "tools", "safe_tool")
 _LIMITS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
 _NOTES = ("multipleOf", "minItems", "maxItems", "minLength", "maxLength", "pattern", "default")
 
@@ -33,8 +35,11 @@ _NOTES = ("multipleOf", "minItems", "maxItems", "minLength", "maxLength", "patte
 def describe_bodies(manifests: Sequence[Manifest], *, brief: bool = False) -> list[str]:
     """A section for each kind of body. Bodies that are alike share one."""
     names: dict[str, list[str]] = {}
+    last, text = None, ""
     for manifest in sorted(manifests, key=lambda manifest: manifest.body):
-        names.setdefault("\n".join(_facts(manifest, brief)), []).append(manifest.body)
+        if _described(manifest) != last:  # Like bodies tend to have like names, so a fleet is worded once.
+            last, text = _described(manifest), "\n".join(_facts(manifest, brief))
+        names.setdefault(text, []).append(manifest.body)
     return [f"## {', '.join(bodies)}\n{facts}" for facts, bodies in names.items()]
 
 
