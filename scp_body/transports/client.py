@@ -44,14 +44,14 @@ class Client:
         except InputError as error:
             raise InputError(f"GET /{path}: {error}") from None
 
-    async def post(self, path: str, message: Any) -> tuple[int, Any]:
-        """The status, and the reply as JSON or else as text. The caller bounds the time."""
+    async def post(self, path: str, message: Any, patience: float | None = None) -> tuple[int, Any]:
+        """The status, and the reply as JSON or else as text. `patience` is in seconds."""
         async with self.session.post(
             self.url / path,
             data=dump(message),
             headers={"Content-Type": "application/json"},
             allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(),
+            timeout=aiohttp.ClientTimeout(patience),
         ) as response:
             data = await _read(response)
         try:

@@ -16,6 +16,7 @@ from scp_body.transports.settings import RemoteSettings
 from scp_body.transports.wire import Discovery, Report, read_discovery
 
 log = logging.getLogger("scp_body")
+WARN_EVERY = 5.0
 
 
 class Arrival(NamedTuple):
@@ -44,6 +45,7 @@ class Inbox:
         self._heard: float | None = None
         self._problem = "has not answered yet"
         self._warned = ""
+        self._quiet_until = 0.0
 
     def __len__(self) -> int:
         return len(self._events)
@@ -91,7 +93,9 @@ class Inbox:
 
     def drop(self, error: InputError) -> None:
         self.count_dropped(1)
-        self.warn(f"sent a message that was dropped: {error}")
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + WARN_EVERY
+            log.warning("%s: dropped a message from %s: %s", self._name, self._url, error)
 
     def put(self, report: Report, received: float | None = None) -> None:
         if report.state is not None:

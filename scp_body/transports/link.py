@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
+import aiohttp
 from yarl import URL
 
 from scp_body.decision import ToolCall
@@ -175,6 +176,8 @@ class Link:
             return await asyncio.wait_for(self._wire.call(call, outgoing.valid), timeout)
         except asyncio.TimeoutError:
             return Refusal("timeout", f"{self._url} gave no result within {timeout:g} s; {unsure}")
+        except aiohttp.ClientConnectorError as error:
+            return Refusal("no_body", f"{self._url} {describe(error)}")
         except FAILURES as error:
             return Refusal("no_body", f"{self._url} {describe(error)}; {unsure}")
         except Exception as error:

@@ -63,7 +63,7 @@ class RemoteBody(SCPBody):
         inbox = self._inbox = Inbox(name, self.url, remote)
         if remote.tools:
             inbox.discover({})
-        self._given = {
+        self._given: dict[str, Any] = {
             key: options[key]
             for key in ("description", "prompt", "constraints", "features")
             if key in options
@@ -128,7 +128,7 @@ class RemoteBody(SCPBody):
     def _declare(self, discovery: Discovery) -> None:
         try:
             tools = [self._tool(spec, discovery) for spec in discovery.tools]
-            self.redeclare(tools, **{**discovery.attributes, **self._given})
+            self.redeclare(tools, **(dict(discovery.attributes) | self._given))
         except InputError as error:
             self._unusable = f"the tools of {self.url} cannot be used: {error}"
             log.warning("%s: %s", self.name, self._unusable)

@@ -13,7 +13,7 @@ from scp_body.transports.listening import MAX_BYTES
 MAX_MESSAGES = 4096
 MAX_QUEUED_BYTES = 16 * MAX_BYTES
 OLD = 2.0
-"""Seconds of waiting after which a message says its `age`, so that nobody acts on old news."""
+"""Seconds of waiting after which a message says `queued_for`, so that nobody acts on old news."""
 
 
 class Waiting(NamedTuple):
@@ -50,5 +50,7 @@ class PollQueue:
             if waiting.valid is None or waiting.valid():
                 room -= len(waiting.text)
                 age = now - since
-                texts.append(waiting.text if age < OLD else b'%b,"age":%.1f}' % (waiting.text[:-1], age))
+                texts.append(
+                    waiting.text if age < OLD else b'%b,"queued_for":%.1f}' % (waiting.text[:-1], age)
+                )
         return b"[%b]" % b",".join(texts)

@@ -195,7 +195,7 @@ class Transport:
                     try:
                         await self._take(_typed(frame.data), answer)
                     except InputError as error:
-                        answer({"type": "error", "error": str(error)})
+                        answer({"type": "bad_message", "error": str(error)})
                     except Exception:
                         log.exception("a message's handler failed")
         finally:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,9 +16,16 @@ from scp_body.situation import Feature, snapshot
 from scp_body.tools import spec_from_parameters
 
 Message = Mapping[str, Any]
-_TYPES = ("number", "integer", "string", "boolean", "array", "object")
+_TYPES = ("number", "integer", "string", "boolean", "array", "object", "null")
 _SHORT = {"minimum": "min", "maximum": "max"}
-_ENVELOPE = frozenset({"type", "priority", "state", "body", "age", "scp_version"})
+_LONG = {short: long for long, short in _SHORT.items()}
+_FACTS: dict[str, tuple[str, Callable[[Any], object]]] = {
+    **dict.fromkeys((*_SHORT, *_LONG), ("a number", lambda value: _is_number(value))),
+    **dict.fromkeys(
+        ("enum", "anyOf", "prefixItems"),
+        ("a list with items", lambda value: isinstance(value, list) and value),
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +50,7 @@ class Report:
 
 def dump(value: Any) -> bytes:
     """As strict JSON, which every language reads: NaN and infinity become null."""
-    return to_json(value, inf_nan_mode="null", fallback=_plain)
+    return to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=_plain)
 
 
 def _plain(value: Any) -> Any:
@@ -112,7 +119,7 @@ def _spec(name: str, declared: Any) -> ToolSpec:
     parameters = _object(declared.get("parameters") or {}, f"tools.{name}.parameters")
     description = str(declared.get("description") or "")
     if parameters.get("type") == "object":
-        required = parameters.get("required") or ()
+        required = _inner(parameters, f"tools.{name}.parameters").get("required", ())
         properties = _object(parameters.get("properties") or {}, f"tools.{name}.parameters.properties")
         parameters = {
             key: {**_object(facts, f"tools.{name}.{key}"), "required": key in required}
@@ -127,18 +134,34 @@ def _facts(declared: Any, where: str) -> dict[str, Any]:
     facts = {key: value for key, value in _object(declared, where).items() if value is not None}
     if facts.get("type") not in _TYPES:
         facts.pop("type", None)
-    for key in ("min", "max"):
-        if not _is_number(facts.get(key, 0)):
-            raise InputError(f"{where}.{key} is {facts[key]!r:.60}; it must be a number")
-    if not isinstance(facts.get("enum", []), list):
-        raise InputError(f"{where}.enum is {facts['enum']!r:.60}; it must be a list")
+    for key, value in facts.items():
+        what, holds = _FACTS.get(key, ("", None))
+        if holds and not holds(value):
+            raise InputError(f"{where}.{key} is {value!r:.60}; it must be {what}")
+        if key == "items":
+            facts[key] = _inner(value, f"{where}.items")
+        elif key == "additionalProperties" and isinstance(value, Mapping):
+            facts[key] = _inner(value, f"{where}.{key}")
+        elif key == "properties":
+            facts[key] = {
+                name: _inner(each, f"{where}.{name}") for name, each in _object(value, where).items()
+            }
+        elif key in ("anyOf", "prefixItems"):
+            facts[key] = [_inner(each, f"{where}.{key}") for each in value]
     return facts
 
 
-def read_state(data: Any) -> dict[str, Any]:
+def _inner(declared: Any, where: str) -> dict[str, Any]:
+    """The schema of an item or a field, where `required` is a list of names."""
+    facts = {_LONG.get(key, key): value for key, value in _facts(declared, where).items()}
+    required = facts.pop("required", None)
+    return facts | {"required": list(map(str, required))} if isinstance(required, list) else facts
+
+
+def read_state(data: Any, envelope: Collection[str] = ("pending_events", "events")) -> dict[str, Any]:
     """The state under `data`, or else a flat one."""
     inner = _object(data, "the state").get("data")
-    flat = {key: value for key, value in data.items() if key not in ("pending_events", "events", "type")}
+    flat = {key: value for key, value in data.items() if key not in envelope}
     return snapshot(inner if isinstance(inner, Mapping) else flat)
 
 
@@ -149,30 +172,29 @@ def write_event(event: Event) -> dict[str, Any]:
 
 def read_event(data: Any) -> Report:
     """An event. One with no `payload` has its values beside its `type`."""
-    data = _object(data, "an event")
-    payload = data.get("payload", {key: value for key, value in data.items() if key not in _ENVELOPE})
+    rest = {key: value for key, value in _object(data, "an event").items() if key != "scp_version"}
+    kind, age = str(rest.pop("type", None) or "event"), rest.pop("queued_for", 0.0)
+    state = snapshot(rest.pop("state")) if isinstance(rest.get("state"), Mapping) else None
+    known = str(rest.get("priority")).upper() in Priority.__members__
+    priority = Priority[rest.pop("priority").upper()] if known else Priority.NORMAL
+    payload = rest.get("payload", rest)
     if not isinstance(payload, Mapping):
         payload = {} if payload is None else {"value": payload}
-    priority = Priority.__members__.get(str(data.get("priority")).upper(), Priority.NORMAL)
-    event = Event("", str(data.get("type") or "event"), snapshot(payload), priority)
-    state, age = data.get("state"), data.get("age", 0.0)
-    return Report(
-        snapshot(state) if isinstance(state, Mapping) else None, event, age if _is_number(age) else 0.0
-    )
+    return Report(state, Event("", kind, snapshot(payload), priority), age if _is_number(age) else 0.0)
 
 
 def read_report(message: Any) -> Report:
     """A message from a body, over the HTTP or the WebSocket transport."""
     kind = _object(message, "a message").get("type")
-    if kind in ("register_embodiment", "log_line"):
+    if kind == "log_line":
         return Report()
     if kind in ("world_state", "body_decision"):
         state = message.get("world", message.get("state"))
         return Report(None if state is None else snapshot(state))
-    if kind == "error" and message.keys() == {"type", "error"}:
-        raise InputError(f"it refused a message: {message['error']!s:.200}")
+    if kind == "bad_message":
+        raise InputError(f"it refused a message: {message.get('error')!s:.200}")
     if kind == "state" and "payload" not in message:
-        return Report(read_state(message))
+        return Report(read_state(message, ("type", "queued_for")))
     return read_event(message.get("event") if kind == "semantic_event" else message)
 
 
@@ -184,6 +206,11 @@ def write_call(call: ToolCall, now: float) -> dict[str, Any]:
 def as_message(call: Message) -> dict[str, Any]:
     """A call as a message. Existing bodies look for the tool under one of three keys."""
     return {"type": "tool_call", **call, "tool": call["name"], "decision": call["name"]}
+
+
+def as_assignment(call: Message) -> dict[str, Any]:
+    """A call as the bodies that send `register_embodiment` take it."""
+    return {"type": "bulk_assignment", "assignments": [{**call["parameters"], "type": call["name"]}]}
 
 
 def read_call(data: Any) -> ToolCall:

@@ -14,7 +14,7 @@ import aiohttp
 from scp_body.errors import InputError
 from scp_body.records import new_id
 from scp_body.transports import wire
-from scp_body.transports.client import MAX_REPLY_BYTES, Client
+from scp_body.transports.client import MAX_REPLY_BYTES, PATIENCE, Client
 from scp_body.transports.inbox import Inbox
 from scp_body.transports.listening import parse_json
 from scp_body.transports.transport import ANY, Transport
@@ -91,8 +91,19 @@ class MessageWire:
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
         self._results = False
+        self._spell = wire.as_message
         self._ids = (f"{session}-{number}" for session in [new_id()] for number in itertools.count(1))
-        self._open: dict[str, asyncio.Future[Message]] = {}
+        self._open: dict[str, asyncio.Future[Message | None]] = {}
+        self._over = False
+
+    async def follow(self) -> None:
+        try:
+            await self._follow()
+        finally:
+            self._over = True
+            for waiting in self._open.values():
+                if not waiting.done():
+                    waiting.set_result(None)
 
     def hear(self, message: Any) -> None:
         inbox = self._inbox
@@ -100,6 +111,8 @@ class MessageWire:
         if kind == "discovery" and "tools" in message:
             inbox.discover(message)
             self._results = message.get("results") is True
+        elif kind == "register_embodiment":
+            self._spell = wire.as_assignment
         elif kind == "tool_result" and "id" in message:
             if (waiting := self._open.pop(str(message.get("id")), None)) and not waiting.done():
                 waiting.set_result(message)
@@ -110,11 +123,16 @@ class MessageWire:
         identity = next(self._ids)
         result = self._open[identity] = asyncio.get_running_loop().create_future()
         try:
-            await self._send(wire.as_message(call) | {"id": identity}, valid)
-            reply = await result if self._results else {}
+            await self._send(self._spell(call) | {"id": identity}, valid)
+            reply = {} if not self._results else None if self._over else await result
         finally:
             self._open.pop(identity, None)
+        if reply is None:
+            raise ConnectionError("the connection was lost")
         return wire.read_failure(reply) or reply.get("result")
+
+    async def _follow(self) -> None:
+        raise NotImplementedError
 
     async def _send(self, message: Message, valid: Valid = lambda: True) -> None:
         raise NotImplementedError
@@ -127,7 +145,7 @@ class PollWire(MessageWire):
         super().__init__(inbox)
         self._client = client
 
-    async def follow(self) -> None:
+    async def _follow(self) -> None:
         await self._send({"type": "discover"})
         while True:
             if self._results:
@@ -141,7 +159,7 @@ class PollWire(MessageWire):
             await asyncio.sleep(_period(self._inbox) / (10 if self._open else 1))
 
     async def _send(self, message: Message, valid: Valid = lambda: True) -> None:
-        status, reply = await self._client.post("emit", message)
+        status, reply = await self._client.post("emit", message, PATIENCE)
         if status >= 300:
             raise InputError(f"POST /emit gave HTTP {status}: {reply!s:.200}")
 
@@ -149,11 +167,13 @@ class PollWire(MessageWire):
 class SocketWire(MessageWire):
     """A body behind the WebSocket transport."""
 
+    _socket: aiohttp.ClientWebSocketResponse | None = None
+
     def __init__(self, client: Client, inbox: Inbox) -> None:
         super().__init__(inbox)
         self._client = client
 
-    async def follow(self) -> None:
+    async def _follow(self) -> None:
         inbox = self._inbox
         # aiohttp gives up half a period after a ping, so silence is noticed within `timeout`.
         self._socket = await self._client.session.ws_connect(
@@ -173,9 +193,6 @@ class SocketWire(MessageWire):
             raise ConnectionError("the connection was closed")
         finally:
             asking.cancel()
-            for waiting in self._open.values():
-                if not waiting.done() and self._results:
-                    waiting.set_exception(ConnectionError("the connection was closed"))
             with suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(self._socket.close(), 0.5)
 
@@ -189,6 +206,8 @@ class SocketWire(MessageWire):
                     await self._send({"type": "get_state"})
 
     async def _send(self, message: Message, valid: Valid = lambda: True) -> None:
+        if self._socket is None:
+            raise ConnectionError("there is no connection")
         await self._socket.send_str(wire.dump(message).decode())
 
 
@@ -201,7 +220,7 @@ class ListenWire(MessageWire):
         self._soon = soon
         server.on(ANY, self._hear_on_server)
 
-    async def follow(self) -> None:
+    async def _follow(self) -> None:
         inbox, server = self._inbox, self._server
         while True:
             if server.sockets or time.monotonic() - server.heard < inbox.settings.timeout / 2:
