@@ -11,29 +11,34 @@ from yarl import URL
 
 from scp_body.errors import InputError
 from scp_body.transports.listening import MAX_BYTES, parse_json, too_long
+from scp_body.transports.settings import RemoteSettings
 from scp_body.transports.wire import dump
 
 MAX_REPLY_BYTES = 8 * MAX_BYTES
-PATIENCE = 30.0
-"""Seconds to wait for a GET. Hanging up as soon as a body is slow would lose the events that it drains."""
 FAILURES = (aiohttp.ClientError, OSError, asyncio.TimeoutError, InputError)
 
 
 class Client:
     """Each request has a connection of its own: a kept one may be closed just as a POST goes out on it."""
 
-    def __init__(self, url: URL, token: str, connect_timeout: float) -> None:
+    def __init__(self, url: URL, token: str, settings: RemoteSettings) -> None:
         self.url = url
+        self._hasty = aiohttp.ClientTimeout(settings.timeout)
+        self._patient = aiohttp.ClientTimeout(max(settings.timeout, settings.tool_timeout))
         self.session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(force_close=True),
             headers={"Authorization": f"Bearer {token}"} if token else None,
-            timeout=aiohttp.ClientTimeout(total=PATIENCE, sock_connect=connect_timeout),
+            timeout=self._hasty,
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
-    async def get(self, path: str) -> Any:
-        """The JSON at a path, or None where there is no such path."""
-        async with self.session.get(self.url / path, allow_redirects=False) as response:
+    async def get(self, path: str, *, drains: bool = False) -> Any:
+        """The JSON at a path, or None where there is no such path.
+
+        Hanging up on a request that `drains` loses events, so it outwaits a body busy with a tool.
+        """
+        timeout = self._patient if drains else self._hasty
+        async with self.session.get(self.url / path, allow_redirects=False, timeout=timeout) as response:
             status, data = response.status, await _read(response)
         if status in (404, 501):
             return None
@@ -44,14 +49,14 @@ class Client:
         except InputError as error:
             raise InputError(f"GET /{path}: {error}") from None
 
-    async def post(self, path: str, message: Any, patience: float | None = None) -> tuple[int, Any]:
-        """The status, and the reply as JSON or else as text. `patience` is in seconds."""
+    async def post(self, path: str, message: Any) -> tuple[int, Any]:
+        """The status, and the reply as JSON or else as text."""
         async with self.session.post(
             self.url / path,
             data=dump(message),
             headers={"Content-Type": "application/json"},
             allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(patience),
+            timeout=self._patient,
         ) as response:
             data = await _read(response)
         try:
@@ -66,6 +71,8 @@ def describe(error: BaseException) -> str:
         return f"cannot be reached ({os.strerror(error.errno or 0).lower()})"
     if isinstance(error, InputError):
         return f"cannot be used: {error}"
+    if isinstance(error, asyncio.TimeoutError):
+        return "is silent: a request timed out"
     return f"does not answer ({str(error) or type(error).__name__})"
 
 

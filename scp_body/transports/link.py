@@ -102,7 +102,7 @@ class Link:
             self._undo.close()
 
     async def _keep_up(self, token: str) -> None:
-        client, inbox = Client(self._url, token, self._inbox.settings.timeout), self._inbox
+        client, inbox = Client(self._url, token, self._inbox.settings), self._inbox
         pause = FIRST_PAUSE
         async with client.session:
             while True:

@@ -158,6 +158,8 @@ class Transport:
             response = web.Response(status=204) if preflight else await handler(request)
         except InputError as error:
             response = failure(400, str(error))
+        except ConnectionError:
+            response = failure(400, "the client has hung up")
         except web.HTTPException as error:
             reason = (
                 too_long() if error.status == 413 else f"{error.reason}: {request.method} {request.path:.80}"

@@ -14,7 +14,7 @@ import aiohttp
 from scp_body.errors import InputError
 from scp_body.records import new_id
 from scp_body.transports import wire
-from scp_body.transports.client import MAX_REPLY_BYTES, PATIENCE, Client
+from scp_body.transports.client import MAX_REPLY_BYTES, Client
 from scp_body.transports.inbox import Inbox
 from scp_body.transports.listening import parse_json
 from scp_body.transports.transport import ANY, Transport
@@ -75,7 +75,7 @@ class RestWire:
         self._inbox.discover(await self._client.get("discover") or {})
 
     async def _drain(self) -> None:
-        inbox, reply = self._inbox, await self._client.get("events")
+        inbox, reply = self._inbox, await self._client.get("events", drains=True)
         self._pushes = reply is None
         if self._pushes:
             if not inbox.settings.listen:
@@ -150,7 +150,7 @@ class PollWire(MessageWire):
         while True:
             if self._results:
                 await self._send({"type": "get_state"})
-            reply = await self._client.get("poll")
+            reply = await self._client.get("poll", drains=True)
             if reply is None:
                 raise InputError("it has neither /discover nor /poll")
             for message in _batch(reply, "messages", self._inbox):
@@ -159,7 +159,7 @@ class PollWire(MessageWire):
             await asyncio.sleep(_period(self._inbox) / (10 if self._open else 1))
 
     async def _send(self, message: Message, valid: Valid = lambda: True) -> None:
-        status, reply = await self._client.post("emit", message, PATIENCE)
+        status, reply = await self._client.post("emit", message)
         if status >= 300:
             raise InputError(f"POST /emit gave HTTP {status}: {reply!s:.200}")
 
