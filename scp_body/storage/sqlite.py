@@ -58,20 +58,24 @@ class SqliteBackend(SqlBackend):
         )
         try:
             database = Database(raw, execute_plugins=False)
-            deadline = time.monotonic() + self.lock_wait
-            while True:
-                try:
-                    self._set_up(database)
-                    return database
-                except sqlite3.OperationalError as error:
-                    # SQLite does not wait for the lock that a change of journal mode needs.
-                    if "locked" not in str(error) or time.monotonic() > deadline:
-                        raise
-                    raw.rollback()
-                    time.sleep(0.01)
+            # SQLite does not wait for the lock that a change of journal mode needs.
+            self._while_locked(database, lambda: self._set_up(database))
+            return database
         except BaseException:
             raw.close()
             raise
+
+    def _while_locked(self, database: Database, attempt: Callable[[], object]) -> None:
+        deadline = time.monotonic() + self.lock_wait
+        while True:
+            try:
+                attempt()
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                database.conn.rollback()
+                time.sleep(0.001)
 
     def _prepare_path(self) -> None:
         try:
@@ -126,10 +130,14 @@ class SqliteBackend(SqlBackend):
         return (RefusedRowError if refused else StorageError)(f"{self.location}: {text}{hint}")
 
     def _begin_write(self, *, durable: bool, bulk: bool) -> str:
-        return f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}; BEGIN IMMEDIATE"
+        # Short waits, repeated: in a long one SQLite sleeps up to 100 ms at a time, and others get ahead.
+        return (
+            f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}; PRAGMA busy_timeout = 3;"
+            f" BEGIN IMMEDIATE; PRAGMA busy_timeout = {int(self.lock_wait * 1000)}"
+        )
 
     def _run_script(self, connection: Database, script: str) -> None:
-        connection.executescript(script)
+        self._while_locked(connection, lambda: connection.executescript(script))
 
     def _source(self, table: Table, rows: Sequence[Row]) -> str:
         spellings = [str, *(_SPELLING.get(kind.sql, self._quote) for kind in table.columns.values())]
