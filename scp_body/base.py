@@ -85,6 +85,7 @@ class BaseBody(Declarations, Hooks):
             raise
         context = self._context = Context(self, manifest, checked, gate, clock, storage)
         self._engine = Engine(context, Knowledge(context, task, self._own(local)), named)
+        local.pattern_store.lock = local.adaptive_memory.lock = context.mailbox
         self._engine.actor.approvals.approver = approver
         self._standalone: Standalone | None = None
         if teacher is not None:
@@ -210,7 +211,7 @@ class BaseBody(Declarations, Hooks):
 
     def flush(self) -> None:
         """Wait for pending fits and writes."""
-        self._engine.knowledge.memory.flush()
+        self._engine.knowledge.memory.flush(self._context.mailbox)
         self._context.storage.flush()
 
     def close(self) -> None:

@@ -6,12 +6,13 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 log = logging.getLogger(__name__)
 
 
-class Mailbox:
+class Mailbox(AbstractContextManager[None]):
     """A lock with a queue of jobs. `with mailbox:` takes a turn; `post` never waits for one.
 
     A posted job runs at once if no turn is under way, and else when that turn ends. So a body and

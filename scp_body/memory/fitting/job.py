@@ -1,0 +1,27 @@
+"""What a fit is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from scp_body.decision import Decision
+from scp_body.memory.agreement import Agreement
+from scp_body.memory.reading import Values
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Lessons of one layout, oldest first, and a sample of the situations that the body has met.
+
+    `accepted` has, for each lesson, its decision and then the others that the teacher would accept.
+    """
+
+    ids: list[str]
+    rows: list[Values]
+    accepted: list[tuple[Decision, ...]]
+    met: list[Values]
+    numbers: int
+    weights: list[float]
+    agreement: Agreement
+    safe_tool: str
+    budget: float

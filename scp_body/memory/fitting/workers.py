@@ -1,0 +1,91 @@
+"""The process that fits, so that no fit holds up a tick's interpreter. It lives only while there is work."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+
+from scp_body.clock import REAL_CLOCK, Timer
+from scp_body.memory.fitting.job import Job
+from scp_body.memory.model import Model
+
+IDLE_LIFE = 20.0
+"""Seconds. Starting again costs a second or two of imports."""
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Worker:
+    """One for all the bodies of a process. Its child ends when its input does, so never outlives us."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._idle: Timer | None = None
+        self.users = 0
+
+    def fit(self, job: Job) -> Model:
+        """Blocks, so it is called off the tick."""
+        with self._lock:
+            if self._idle:
+                self._idle.cancel()
+            if self._process is None or self._process.poll() is not None:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-c", f"from {__name__} import serve; serve()"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                )
+            process = self._process
+            assert process.stdin and process.stdout
+            try:
+                pickle.dump(job, process.stdin)
+                process.stdin.flush()
+                result = pickle.load(process.stdout)
+            finally:
+                self._idle = REAL_CLOCK.after(IDLE_LIFE, self._end_if_idle)
+        if isinstance(result, str):
+            raise RuntimeError(result)
+        return result
+
+    def end(self) -> None:
+        """A fit that is under way fails."""
+        process, self._process = self._process, None
+        if process is not None:
+            process.kill()
+            process.wait()
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                with contextlib.suppress(OSError):
+                    pipe.close()
+
+    def _end_if_idle(self) -> None:
+        if self._lock.acquire(blocking=False):
+            try:
+                self.end()
+            finally:
+                self._lock.release()
+
+
+WORKER = Worker()
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.nice(10)
+    jobs, results, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    from scp_body.memory.fitting.fit import fit
+
+    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            job = pickle.load(jobs)
+            try:
+                result: Model | str = fit(job)
+            except Exception as error:
+                result = repr(error)
+            pickle.dump(result, results)
+            results.flush()
+    os._exit(0)

@@ -1,0 +1,261 @@
+"""The adaptive layer for one layout: when to fit, and when the model may answer."""
+
+from __future__ import annotations
+
+import copy
+import logging
+import math
+import random
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scp_body.clock import Clock
+from scp_body.decision import Answer, Decision, Source, Why
+from scp_body.memory.agreement import Agreement
+from scp_body.memory.fitting.job import Job
+from scp_body.memory.fitting.workers import WORKER
+from scp_body.memory.model import Model
+from scp_body.memory.reading import Layout, Values
+from scp_body.memory.table import Entry, Table
+
+log = logging.getLogger("scp_body")
+MOST_LESSONS = 600
+"""In one fit: the newest half of these, and a spread of the older ones."""
+MET = 384
+FIRST_FIT = 4
+FEWEST_LESSONS = 20
+RETRY_AFTER = 10.0
+
+
+@dataclass(slots=True)
+class Terms:
+    """What all layouts share. `allowed` is the share of answers that the brain may disagree with.
+
+    It is the error budget, less a reserve, plus what answers that are judged by outcomes leave over.
+    """
+
+    table: Table
+    agreement: Agreement
+    clock: Clock
+    rng: random.Random
+    safe_tool: str
+    allowed: float
+    judged: bool = False
+    eager: bool = False
+
+
+class Generaliser:
+    """A fit runs off the tick. Its model is taken up by `settle`, within the body's turn."""
+
+    def __init__(self, layout: Layout, terms: Terms, on_model: Callable[[Generaliser], object]) -> None:
+        self.layout = layout
+        self.model: Model | None = None
+        self.outdated = False
+        """Whether the model holds a lesson that is gone. It then only guesses."""
+        self.least_margin = self._least_safe_margin = math.inf
+        self.met: deque[Values] = deque(maxlen=MET)
+        self.fitting: Future[Model] | None = None
+        self.problem = ""
+        self._terms = terms
+        self._on_model = on_model
+        self._entries: list[Entry] = []
+        self._members: set[str] = set()
+        self._news = self._looks = 0
+        self._not_before = -math.inf
+
+    def add(self, entry: Entry, weight: int = 1) -> None:
+        """Count a lesson towards the next fit. A surprising one weighs more."""
+        self._entries.append(entry)
+        self._news += weight
+
+    def drop(self, entry: Entry) -> None:
+        self._news += 1
+        self.outdated = self.outdated or entry.lesson.id in self._members
+
+    def answer(self, values: Values, *, counted: bool = True) -> Answer | None:
+        """The model's answer, where its record supports the budget and a lesson is near."""
+        if counted:
+            self._looks += 1
+            if self._looks <= MET or not self._looks % 4:
+                self.met.append(values)
+        if self.fitting is not None or self.outdated:
+            self.settle()
+        model = self.model
+        if model is None or self.outdated or self.least_margin == math.inf or not model.within(values):
+            return None
+        chosen, margin, over_safe, point, distances = model.predict(values)
+        if margin < self.least_margin or over_safe < self._least_safe_margin:
+            return None
+        if distances.item(distances.argmin()) > model.radius or (
+            model.categories and not model.has_seen(chosen, values)
+        ):
+            return None
+        return self._answer(model, "adaptive", chosen, margin, point, distances)
+
+    def guess(self, values: Values) -> Answer | None:
+        """The model's answer whatever its record or, before there is a model, the nearest lesson's."""
+        model, count = self.model, self.layout.numbers
+        if not all(map(math.isfinite, values[:count])):
+            return None
+        if model is not None and not self.outdated:
+            chosen, margin, _, point, distances = model.predict(values)
+            return self._answer(model, "guess", chosen, margin, point, distances)
+        alike = [
+            entry for entry in self._usable(self._entries[-64:]) if entry.values[count:] == values[count:]
+        ]
+        if not alike:
+            return None
+        numbers = np.array([entry.values[:count] for entry in alike] + [values[:count]], float)
+        gaps = np.abs(numbers[:-1] - numbers[-1]) / np.maximum(np.ptp(numbers, axis=0), 1e-300)
+        lesson = alike[int(gaps.sum(1).argmin())].lesson
+        return Answer(lesson.decision, 0.0, "guess", Why("the nearest lesson", lesson.origin, (lesson.id,)))
+
+    def settle(self) -> None:
+        """Take up a finished fit, and start the next if there is enough news for one."""
+        if self.fitting is not None:
+            if not self.fitting.done():
+                return
+            fitting, self.fitting = self.fitting, None
+            if error := fitting.exception():
+                self.problem = f"The last fit failed: {error!r}"
+                self._not_before, self._news = self._terms.clock.now() + RETRY_AFTER, len(self._entries)
+                log.warning(self.problem)
+            else:
+                self.problem = ""
+                self.adopt(fitting.result())
+                self._on_model(self)
+        known = len(self.layout.entries)
+        due = self.outdated or self._news >= max(
+            2 if self._terms.eager else 3, min(known, 20 * MOST_LESSONS) // 14
+        )
+        if (
+            due
+            and known >= (FIRST_FIT if self._terms.eager else FEWEST_LESSONS)
+            and self._terms.clock.now() >= self._not_before
+        ):
+            self._start()
+
+    def adopt(self, model: Model) -> None:
+        by_id = self._terms.table.by_id
+        self.model, self._members = model, set(model.lessons)
+        self.outdated = any(identity not in by_id or by_id[identity].doubted for identity in model.lessons)
+        self.apply_terms()
+
+    def restore(self, data: dict[str, Any]) -> None:
+        """Start from the model, and the situations met, that were stored."""
+        self.met.extend(map(tuple, data["met"]))
+        self._looks = len(self.met)
+        self.adopt(Model.from_data(data["model"]))
+        self._news = max(0, len(self.layout.entries) - data["lessons"])
+
+    def progress(self) -> dict[str, Any]:
+        """What `restore` needs beside the model."""
+        return {"met": list(self.met), "lessons": len(self.layout.entries) - self._news}
+
+    def apply_terms(self) -> None:
+        model, terms = self.model, self._terms
+        if model is None:
+            return
+        self.least_margin, self._least_safe_margin = model.least_margins(
+            terms.allowed, terms.allowed, 0.5 if terms.judged else 0.3
+        )
+        if len(model.lessons) < self.lessons_needed:
+            self.least_margin = math.inf
+
+    @property
+    def lessons_needed(self) -> int:
+        """Before any answer. A safe tool that no lesson calls for may only be rare, so it takes more."""
+        allowed, model = max(self._terms.allowed, 1e-6), self.model
+        unseen_safe = self._terms.safe_tool and (model is None or model.safe < 0)
+        return math.ceil(
+            max(
+                FEWEST_LESSONS,
+                min(0.6 / allowed, MOST_LESSONS / 2),
+                min(4 / allowed, 150) if unseen_safe else 0,
+            )
+        )
+
+    def _answer(
+        self,
+        model: Model,
+        source: Source,
+        chosen: int,
+        margin: float,
+        point: np.ndarray,
+        distances: np.ndarray,
+    ) -> Answer:
+        decision: Decision = model.decisions[chosen]
+        if (numbers := model.numbers_for(chosen, point, distances)) is not None:
+            decision = self._terms.agreement.with_numbers(decision, numbers)
+        index, distance = model.nearest(chosen, distances)
+        entry = self._terms.table.by_id[model.lessons[index]]
+        entry.hits += 1
+        why = Why(
+            f"a {model.family} model of {len(model.lessons)} lessons",
+            entry.lesson.origin,
+            (entry.lesson.id,),
+            distance,
+        )
+        return Answer(decision, 1 - model.risk_at(margin), source, why)
+
+    def _usable(self, entries: list[Entry]) -> list[Entry]:
+        holds = self._terms.table.holds
+        return [entry for entry in entries if not entry.doubted and holds(entry)]
+
+    def _start(self) -> None:
+        terms, count = self._terms, self.layout.numbers
+        if len(self._entries) > 2 * len(self.layout.entries) + MOST_LESSONS:
+            self._entries = self._usable(self._entries)
+        older, newer = self._entries[: -MOST_LESSONS // 2], self._entries[-MOST_LESSONS // 2 :]
+        if len(older) > MOST_LESSONS // 2:
+            older = [older[index * len(older) * 2 // MOST_LESSONS] for index in range(MOST_LESSONS // 2)]
+        entries = [entry for entry in self._usable(older + newer) if _finite(entry.values[:count])]
+        self._news = 0
+        if len(entries) < FIRST_FIT:
+            self.model, self.outdated, self._members = None, False, set()
+            return
+        facts = (
+            [feature.weight for feature in self.layout.features],
+            copy.deepcopy(terms.agreement),
+            terms.safe_tool,
+            terms.allowed,
+        )
+        met = list(self.met)
+
+        def job() -> Job:
+            lessons = [entry.lesson for entry in entries]
+            accepted = [(lesson.decision, *lesson.also_ok) for lesson in lessons]
+            usable = [values for values in met if _finite(values[:count])]
+            return Job(
+                [each.id for each in lessons],
+                [entry.values for entry in entries],
+                accepted,
+                usable,
+                count,
+                *facts,
+            )
+
+        fitting = self.fitting = Future()
+        if terms.clock.lockstep:
+            from scp_body.memory.fitting.fit import fit
+
+            fitting.set_result(fit(job()))
+            self.settle()
+        else:
+            terms.clock.spawn(lambda: WORKER.fit(job()), lambda done: _pass_on(done, fitting))
+
+
+def _finite(numbers: Values) -> bool:
+    return all(-1e150 < number < 1e150 for number in numbers)
+
+
+def _pass_on(done: Future[Model], fitting: Future[Model]) -> None:
+    if error := done.exception():
+        fitting.set_exception(error)
+    else:
+        fitting.set_result(done.result())

@@ -1,0 +1,88 @@
+"""Storing and loading what a memory has beyond its lessons, so that a restart is as skilled as before."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import hashlib
+
+from scp_body.clock import Clock
+from scp_body.memory.evidence import Evidence
+from scp_body.memory.generaliser import Generaliser
+from scp_body.memory.shelf import Shelf
+from scp_body.records import Flag, Lesson, StoredEvidence
+from scp_body.storage import Storage, StorageError
+
+MODEL_FORMAT = 1
+"""A model is only a cache of its lessons: one of another format is fitted anew."""
+
+
+def evidence_of(shelf: Shelf, body: str, time: float) -> StoredEvidence:
+    failing = {identity: record.to_data() for identity, record in shelf.failing.items()}
+    data = shelf.auditor.to_data() | {"changes": dict(shelf.changes), "failing": failing}
+    return StoredEvidence(f"{shelf.task}/{body}", shelf.task, body, time, data)
+
+
+def save_model(
+    shelf: Shelf, generaliser: Generaliser, storage: Storage, clock: Clock, *, off_tick: bool
+) -> None:
+    if generaliser.model is None:
+        return
+    name, model, rest = _model_name(shelf, generaliser), generaliser.model, generaliser.progress()
+
+    def save() -> None:
+        storage.put(Flag(name, clock.wall(), rest | {"model": model.to_data()}))
+
+    if off_tick:
+        clock.spawn(save, lambda _: None)
+    else:
+        save()
+
+
+def copy_out(shelf: Shelf, storage: Storage, clock: Clock) -> None:
+    """Put a shelf's lessons and evidence in another storage."""
+    for count, entry in enumerate(shelf.table):
+        storage.put(entry.lesson)
+        if not count % 10_000:
+            storage.flush()
+    storage.put(evidence_of(shelf, "copy", clock.wall()))
+
+
+def load(shelf: Shelf, storage: Storage, body: str) -> Shelf:
+    """Fill a shelf. While the storage cannot be read it stays empty; the lessons then come as they return."""
+    collecting = gc.isenabled()
+    # Collecting again and again among so many new objects would take half of the time.
+    gc.disable()
+    try:
+        with contextlib.suppress(StorageError):
+            _fill(shelf, storage, body)
+    finally:
+        if collecting:
+            gc.enable()
+    return shelf
+
+
+def _fill(shelf: Shelf, storage: Storage, body: str) -> None:
+    own = storage.get(StoredEvidence, f"{shelf.task}/{body}")
+    stored = own or next(
+        iter(storage.load(StoredEvidence, task=shelf.task, newest_first=True, limit=1)), None
+    )
+    data = stored.data if stored else {}
+    shelf.changes = dict(data.get("changes", {}))
+    if stored:
+        shelf.auditor.load(data)
+    shelf.insert_old(storage.load(Lesson, task=shelf.task))
+    for identity, record in data.get("failing", {}).items():
+        if entry := shelf.table.by_id.get(identity):
+            entry.outcomes = shelf.failing[identity] = Evidence.from_data(record)
+    for generaliser in shelf.generalisers.values():
+        if len(generaliser.layout.entries) > 1 and (
+            flag := storage.get(Flag, _model_name(shelf, generaliser))
+        ):
+            generaliser.restore(flag.value)
+
+
+def _model_name(shelf: Shelf, generaliser: Generaliser) -> str:
+    layout = generaliser.layout
+    about = f"{MODEL_FORMAT} {layout.id} {[feature.weight for feature in layout.features]}"
+    return f"model/{shelf.task}/{hashlib.sha256(about.encode()).hexdigest()[:12]}"

@@ -1,0 +1,78 @@
+"""The one table of lessons that both layers answer from."""
+
+from __future__ import annotations
+
+import itertools
+from collections import OrderedDict
+from collections.abc import Iterator
+
+from scp_body.decision import Answer, Why
+from scp_body.memory.evidence import Evidence
+from scp_body.memory.reading import Layout, Values
+from scp_body.records import Lesson
+
+EVICTION_CHOICES = 8
+
+
+class Entry:
+    """A lesson in the table.
+
+    `lead` is how many more times the brain has confirmed it than contradicted it. A `doubted` one
+    is from before the teacher changed its mind: it is kept, but neither served nor learned from.
+    """
+
+    __slots__ = ("answer", "doubted", "hits", "layout", "lead", "lesson", "outcomes", "values")
+
+    def __init__(self, lesson: Lesson, layout: Layout, values: Values) -> None:
+        self.lesson = lesson
+        self.layout = layout
+        self.values = values
+        self.hits = 0
+        self.lead = 1
+        self.doubted = False
+        self.outcomes: Evidence | None = None
+        self.answer: Answer | None = None
+
+    @property
+    def confidence(self) -> float:
+        return (self.outcomes or Evidence(self.lead - 1.0)).confidence
+
+    def exact(self) -> Answer:
+        lesson = self.lesson
+        why = Why("the same situation", lesson.origin, (lesson.id,), 0.0)
+        self.answer = Answer(lesson.decision, self.confidence, "exact", why)
+        return self.answer
+
+
+class Table:
+    """Entries by id and, in their layout, by values. One situation has one entry."""
+
+    def __init__(self) -> None:
+        self.by_id: OrderedDict[str, Entry] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self.by_id)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.by_id.values())
+
+    def add(self, entry: Entry) -> None:
+        self.by_id[entry.lesson.id] = entry.layout.entries[entry.values] = entry
+
+    def remove(self, entry: Entry) -> None:
+        del self.by_id[entry.lesson.id], entry.layout.entries[entry.values]
+
+    def holds(self, entry: Entry) -> bool:
+        return self.by_id.get(entry.lesson.id) is entry
+
+    def least_useful(self) -> Entry:
+        """The least used of a few old entries. Use fades, and a person's lessons go last."""
+        choices = list(itertools.islice(self, EVICTION_CHOICES))
+        least = min(
+            choices, key=lambda entry: (entry.lesson.origin == "human", not entry.doubted, entry.hits)
+        )
+        for entry in choices:
+            if entry.hits or entry.lesson.origin == "human":
+                entry.hits //= 2
+                self.by_id.move_to_end(entry.lesson.id)
+        return least
