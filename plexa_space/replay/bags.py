@@ -15,7 +15,7 @@ from plexa_space.replay.feed import Row
 from plexa_space.replay.inverse import Inverse
 from scp_body.bindings import Muscle, Port
 from scp_body.bindings.actuators import Actuators
-from scp_body.bindings.embodiment import TWIST, VELOCITIES
+from scp_body.bindings.forms import TWIST, VELOCITIES
 from scp_body.clock import SteppedClock
 from scp_body.decision import Decision, ToolCall, as_call, decision_from_data
 from scp_body.errors import InputError, MissingExtraError, unknown

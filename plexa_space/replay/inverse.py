@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from scp_body.bindings import Muscle
-from scp_body.bindings.embodiment import TWIST, TWIST_STAMPED, BoundTool
+from scp_body.bindings.embodiment import BoundTool
 from scp_body.bindings.fields import Steps, read_at
+from scp_body.bindings.forms import TWIST, TWIST_STAMPED
 from scp_body.bindings.templates import NoValue
 from scp_body.decision import ToolCall
 from scp_body.errors import InputError

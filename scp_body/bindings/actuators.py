@@ -56,10 +56,10 @@ class Drive:
             raise InputError(f"actuator {self.actuator.name} takes finite numbers, not {value!r:.60}")
         return self.low if value < self.low else self.high if value > self.high else value
 
-    def advance(self, seconds: float | None) -> None:
-        """Move towards the target; at once where `seconds` is None."""
+    def advance(self, seconds: float) -> None:
+        """Move towards the target, as far as the slew rate allows."""
         value, target = self.value, self.target
-        if seconds is None or self.slew is None or value is None or target is None:
+        if self.slew is None or value is None or target is None:
             self.value = target
             return
         most = self.slew * seconds
@@ -186,14 +186,21 @@ class Actuators(Mapping[str, Any]):
         for channel in self.channels.values():
             channel.filled, channel.changed = None, True
 
-    def flush(self, now: float, send: Callable[[DriverCommand], object], *, at_once: bool = False) -> None:
-        """Send what has changed or is due again. `at_once` lifts the slew rates, for a stop."""
+    def snap(self) -> None:
+        """For a stop: no slew rate holds it up, and it is sent even if nothing has changed."""
+        for drive in self.drives.values():
+            drive.value = drive.target
+        for channel in self.channels.values():
+            channel.due = -math.inf
+
+    def flush(self, now: float, send: Callable[[DriverCommand], object]) -> None:
+        """Send what has changed or is due again."""
         seconds = 0.0 if self._flushed is None else min(now - self._flushed, LONGEST_STEP)
         self._flushed = now
         moved = set()
         for drive in self.drives.values():
             if drive.value != drive.target:
-                drive.advance(None if at_once else seconds)
+                drive.advance(seconds)
                 moved.add(drive.actuator.topic)
         for channel in self.channels.values():
             command = channel.sent
@@ -203,7 +210,7 @@ class Actuators(Mapping[str, Any]):
                     command = channel.command([drive.value for drive in channel.drives])
                 else:
                     command = DriverCommand(channel.topic, channel.type, channel.filled)
-            if command is not None and (at_once or now >= channel.due or command != channel.sent):
+            if command is not None and (now >= channel.due or command != channel.sent):
                 channel.sent, channel.due = command, now + channel.period * 0.95
                 send(command)
         while self._once:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationInfo,
     field_validator,
@@ -20,84 +17,26 @@ from pydantic import (
 )
 
 from scp_body.bindings.carrier import Port
+from scp_body.bindings.forms import (
+    TWIST,
+    TWIST_STAMPED,
+    VELOCITIES,
+    Conditions,
+    Name,
+    Named,
+    OnTopic,
+    Part,
+    Qos,
+    Range,
+    Several,
+    Topic,
+    fitted_twist,
+    full_type,
+    one_of,
+)
 from scp_body.declarations import checked_name
 from scp_body.loading import read_data, validate
 from scp_body.settings import BodySettings
-
-T = TypeVar("T")
-TWIST, TWIST_STAMPED = VELOCITIES = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
-_TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
-
-
-def _topic(name: str) -> str:
-    if name and not _TOPIC.fullmatch(name):
-        raise ValueError("a ROS name looks like scan, /robot/scan or ~/scan")
-    return name
-
-
-def _interface(name: str, kind: str) -> str:
-    found = re.fullmatch(rf"([a-z]\w*)(?:/{kind})?/([A-Z]\w*)", name, re.ASCII)
-    if not found:
-        raise ValueError(f"a type looks like package/{kind}/Name, not {name!r}")
-    return f"{found[1]}/{kind}/{found[2]}"
-
-
-def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
-    if not pair[0] < pair[1]:
-        raise ValueError("give the lowest value, then the highest")
-    return pair
-
-
-def _listed(items: Any) -> Any:
-    """Named things may also be written as a mapping from their names."""
-    if isinstance(items, Mapping) and all(isinstance(item, Mapping) for item in items.values()):
-        return [{"name": name, **item} for name, item in items.items()]
-    return items
-
-
-def _fitted(message: dict[str, Any], kind: str | None) -> dict[str, Any]:
-    """A velocity's fields, written for Twist or for TwistStamped, as `kind` has them."""
-    if kind not in VELOCITIES or any(key.startswith("$") for key in message):
-        return message
-    twist = {key: value for key, value in message.items() if key != "header"}
-    twist = twist["twist"] if twist.keys() == {"twist"} and isinstance(twist["twist"], dict) else twist
-    if kind == TWIST:
-        return twist
-    return {key: value for key, value in (("header", message.get("header")), ("twist", twist)) if value}
-
-
-Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")]
-Topic = Annotated[str, AfterValidator(_topic)]
-Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
-Named = Annotated[tuple[T, ...], BeforeValidator(_listed)]
-Several = Annotated[tuple[T, ...], BeforeValidator(lambda one: [one] if isinstance(one, Mapping) else one)]
-Conditions = Annotated[dict[str, Any], Field(min_length=1)]
-Qos = Literal["best_effort", "reliable", "latched"]
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, data: Any) -> Any:
-        """A key with nothing after it counts as left out."""
-        if not isinstance(data, Mapping):
-            return data
-        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
-
-
-class OnTopic(Part):
-    topic: Topic = Field("", description="Its topic. `~/name` is private to the body.")
-    type: str = Field("", validate_default=True, description="The topic's message type.")
-
-    @field_validator("type")
-    @classmethod
-    def _names_a_message(cls, name: str, info: ValidationInfo) -> str:
-        """Without a topic it is only a word for the reader, such as "scalar"."""
-        if "/" in name and info.data.get("topic") == "":
-            raise ValueError("a message type needs a `topic`")
-        return _interface(name, "msg") if info.data.get("topic") else name
 
 
 class Sensor(OnTopic):
@@ -105,17 +44,27 @@ class Sensor(OnTopic):
 
     name: Name
     description: str = ""
-    field: str | tuple[str, ...] | dict[Name, str] = ""
+    field: Annotated[
+        str | tuple[str, ...] | dict[Name, str], one_of("a path, a list of paths, or {NAME: path}")
+    ] = ""
     joint: str | tuple[str, ...] = ""
-    sectors_deg: Annotated[int, Field(ge=1, le=360)] | dict[Name, tuple[float, float]] | None = None
+    sectors_deg: Annotated[
+        Annotated[int, Field(ge=1, le=360)] | dict[Name, tuple[float, float]] | None,
+        one_of("{NAME: [from, to]}, or a count of 1 to 360"),
+    ] = None
     min_valid: float = Field(0.25, gt=0, le=1)
-    goal: tuple[float, float] | str = ""
-    range: Range | dict[str, Range] | None = None
+    goal: Annotated[tuple[float, float] | str, one_of("[x, y], or a sensor's name")] = ""
+    range: Annotated[
+        Range | dict[str, Range] | None,
+        one_of("the lowest value, then the highest; or {PART: [lowest, highest]}"),
+    ] = None
     unit: str | dict[str, str] = ""
     resolution: float | None = Field(None, gt=0)
     weight: float = Field(1.0, ge=0)
     use: Literal["situation", "state", "muscle"] = "situation"
-    timeout: Annotated[float, Field(gt=0)] | Literal["never"] = 0.4
+    timeout: Annotated[
+        Annotated[float, Field(gt=0)] | Literal["never"], one_of("seconds above 0, or never")
+    ] = 0.4
     optional: bool = False
     default: Any = None
     qos: Qos = "best_effort"
@@ -136,7 +85,9 @@ class Actuator(OnTopic):
     range: Range | None = None
     unit: str = ""
     slew: float | None = Field(None, gt=0)
-    rest: float | tuple[float, ...] | Literal["keep"] = 0.0
+    rest: Annotated[
+        float | tuple[float, ...] | Literal["keep"], one_of("a number, a list of numbers, or keep")
+    ] = 0.0
     message: dict[str, Any] = Field(default_factory=dict)
     rate: float = Field(20.0, gt=0, le=1000)
     qos: Qos = "reliable"
@@ -151,7 +102,7 @@ class Actuator(OnTopic):
     @field_validator("message")
     @classmethod
     def _has_no_idle_header(cls, message: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        return _fitted(message, info.data.get("type"))
+        return fitted_twist(message, info.data.get("type"))
 
 
 class Publish(OnTopic):
@@ -166,7 +117,7 @@ class Publish(OnTopic):
     @field_validator("message", "rest")
     @classmethod
     def _fits_either_twist(cls, message: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        return _fitted(message, info.data.get("type"))
+        return fitted_twist(message, info.data.get("type"))
 
     @property
     def repeats(self) -> bool:
@@ -175,14 +126,14 @@ class Publish(OnTopic):
 
 class Service(Part):
     name: Topic = Field(min_length=1)
-    type: Annotated[str, AfterValidator(lambda name: _interface(name, "srv"))]
+    type: Annotated[str, AfterValidator(lambda name: full_type(name, "srv"))]
     request: dict[str, Any] = Field(default_factory=dict)
     timeout: float = Field(5.0, gt=0)
 
 
 class Action(Part):
     name: Topic = Field(min_length=1)
-    type: Annotated[str, AfterValidator(lambda name: _interface(name, "action"))]
+    type: Annotated[str, AfterValidator(lambda name: full_type(name, "action"))]
     goal: dict[str, Any] = Field(default_factory=dict)
     timeout: float = Field(120.0, gt=0)
 

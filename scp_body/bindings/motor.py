@@ -18,6 +18,9 @@ from scp_body.errors import InputError
 from scp_body.loop.context import Context
 from scp_body.tools import Tool
 
+START_GRACE = 0.05
+"""Seconds that an async tool gets to set its first values, so that commands do not dip between decisions."""
+
 
 @dataclass(slots=True, eq=False)
 class Turn:
@@ -25,6 +28,7 @@ class Turn:
 
     safe: bool
     busy_until: float = -math.inf
+    starting_until: float = -math.inf
     requests: list[tuple[Future[Any], float, Request]] = field(default_factory=list)
 
 
@@ -33,16 +37,21 @@ _acting: ContextVar[Turn | None] = ContextVar("acting", default=None)
 
 
 class Motor:
-    """`moving` says whether anything was commanded since the safe tool ran."""
+    """`moving` says whether anything was commanded since the safe tool ran.
+
+    With `control`, a tool's values wait for it to add its own: else each decision would send a rest first.
+    """
 
     context: Context
 
-    def __init__(self, actuators: Actuators, sensors: Sensors) -> None:
+    def __init__(self, actuators: Actuators, sensors: Sensors, control: Callable[[], object] | None) -> None:
         self.actuators = actuators
         self.carrier = Carrier()
         self.moving = False
         self.turn = Turn(safe=True)
         self._sensors = sensors
+        self._control = control
+        self._in_tick = False
 
     def governed(self, tool: Tool) -> Tool:
         """The tool, such that it begins a turn, and what it sets is sent as it returns."""
@@ -61,11 +70,14 @@ class Motor:
             finally:
                 _acting.reset(token)
                 if tool.safe:
-                    self._flush(at_once=True)
-                    self._set_moving(False)
-            if not tool.safe:
+                    self._come_to_rest()
+            if value is not None and inspect.isawaitable(value):
+                if not tool.safe:
+                    turn.starting_until = self.context.clock.now() + START_GRACE
+                return _on_behalf_of(turn, value)
+            if not (tool.safe or self._control):
                 self._flush()
-            return _on_behalf_of(turn, value) if value is not None and inspect.isawaitable(value) else value
+            return value
 
         return replace(tool, run=run)
 
@@ -107,20 +119,27 @@ class Motor:
                 for drive, target in targets:
                     drive.target = target
 
-    def step(self, control: Callable[[], object] | None) -> None:
-        """The end of a tick: low-level control if it is allowed, and then the messages that are due."""
-        context, gate = self.context, self.context.gate
+    def tick(self, decide: Callable[[], object]) -> None:
+        """Decide; then low-level control if it is allowed, and the messages that are due."""
+        context = self.context
+        self._in_tick = True
+        try:
+            decide()
+        finally:
+            self._in_tick = False
+        if context.closed:
+            return
         for reply, deadline, request in self.turn.requests:
             if not reply.done() and context.clock.now() > deadline:
                 reply.set_exception(TimeoutError(f"the {request.kind} {request.name} took too long"))
         if context.settings.shadow:
             self.moving = False
         else:
-            if control and not (gate.stopped or gate.fault):
+            if self._control and not (context.gate.stopped or context.gate.fault):
                 self._set_moving(True)
                 token = _acting.set(self.turn)
                 try:
-                    control()
+                    self._control()
                 finally:
                     _acting.reset(token)
             self._flush()
@@ -139,8 +158,18 @@ class Motor:
         sensors = self._sensors.last_seen() if binding.tool.safe else self._sensors.values
         return binding.effects(arguments, {**self.context.hooks.state, **sensors})
 
-    def _flush(self, *, at_once: bool = False) -> None:
-        self.actuators.flush(self.context.clock.now(), self.carrier.send, at_once=at_once)
+    def _come_to_rest(self) -> None:
+        self.actuators.snap()
+        context = self.context
+        stopping = context.gate.stopped or context.gate.fault
+        if stopping or not (self._control and self._in_tick):
+            self._flush()
+            self._set_moving(False)
+
+    def _flush(self) -> None:
+        now = self.context.clock.now()
+        if now >= self.turn.starting_until:
+            self.actuators.flush(now, self.carrier.send)
 
     def _set_moving(self, moving: bool) -> None:
         if moving != self.moving:
@@ -153,7 +182,10 @@ class Motor:
 
 
 async def _on_behalf_of(turn: Turn, work: Awaitable[Any]) -> Any:
+    import asyncio
+
     _acting.set(turn)
+    asyncio.get_running_loop().call_soon(setattr, turn, "starting_until", -math.inf)
     return await work
 
 

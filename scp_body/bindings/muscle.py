@@ -38,11 +38,12 @@ class Muscle(SCPBody):
         # The private names are mangled, since `_motor` and the like are what a subclass would choose.
         self.embodiment = embodiment
         sensors = self.__sensors = Sensors(embodiment.sensors)
-        motor = self.__motor = Motor(Actuators(embodiment), sensors)
+        control = type(self).control
+        controls = control is not Muscle.control and not hasattr(control, "__tool__")
+        motor = self.__motor = Motor(Actuators(embodiment), sensors, self.control if controls else None)
         self.sensors, self.actuators = sensors.values, motor.actuators
         self.__conditions = Conditions(embodiment, sensors, open_ended=type(self) is not Muscle)
-        control = type(self).control
-        self.__control = None if control is Muscle.control or hasattr(control, "__tool__") else self.control
+        self.__alarmed = False
         self.__unasked = [each.name for each in embodiment.sensors if each.use == "state"]
         self.__bindings = {each.name: Binding(each, sensors, motor.actuators) for each in embodiment.tools}
         tools = [*map(motor.declared, self.__bindings.values()), *options.pop("tools", ())]
@@ -85,10 +86,8 @@ class Muscle(SCPBody):
 
     def tick(self) -> None:
         with self._context.mailbox:
-            super().tick()
             try:
-                if not self._context.closed:
-                    self.__motor.step(self.__control)
+                self.__motor.tick(super().tick)
             except Exception as error:
                 self._engine.fail(error)
 
@@ -99,6 +98,14 @@ class Muscle(SCPBody):
     def deliver(self, topic: str, message: Any) -> None:
         """Take a message from a topic, named as in the embodiment. Its fields are read as attributes."""
         self.__sensors.deliver(topic, message, self._context.clock.now())
+
+    def reflex_begins(self) -> bool:
+        """Whether a declared reflex has begun to hold since this was last asked. If so, tick at once."""
+        sensors, conditions, before = self.__sensors, self.__conditions, self.__alarmed
+        if conditions.reflexes:
+            sensors.refresh(self._context.clock.now())
+            self.__alarmed = not sensors.fault and conditions.reflex(self.state | sensors.values) is not None
+        return self.__alarmed and not before
 
     def observe(self) -> tuple[Situation | None, str]:
         """Sense as a tick does, but decide nothing. Gives the situation, and the fault if there is one."""

@@ -56,7 +56,7 @@ class Drivers(Carrier):
         self._name = node.get_fully_qualified_name()
         self._heart = self._topics.publisher(Heartbeat, HEARTBEATS, NEWS)
         for port in embodiment.inputs:
-            deliver = partial(body.deliver, port.topic)
+            deliver = partial(self._deliver, port.topic)
             self._topics.subscribe(ros_type(port.type), port.topic, qos_of(port, reading=True), deliver)
         for tool in embodiment.tools:
             if (service := tool.service) and ("service", service.name) not in self._callers:
@@ -110,6 +110,12 @@ class Drivers(Carrier):
     def close(self) -> None:
         self._body.attach(Carrier())
         self._undo.close()
+
+    def _deliver(self, topic: str, message: Any) -> None:
+        body = self._body
+        body.deliver(topic, message)
+        if body.reflex_begins() and body.ticking and getattr(self._node, "active", True):
+            body.guarded_tick()
 
     def _advertise(self) -> bool:
         """Whether commands may be published."""

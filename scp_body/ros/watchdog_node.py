@@ -51,7 +51,7 @@ class Watchdog(Node):
         self._wards: dict[str, Ward] = {}
         self._outlets: dict[Port, Outlet] = {}
         self._cancellers: dict[str, Canceller] = {}
-        self._looked = time.monotonic()
+        self._looked, self._held_up = time.monotonic(), False
         self.create_subscription(Heartbeat, HEARTBEATS, self._hear, QUEUE)
         self.create_timer(LOOK_EVERY, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -85,10 +85,10 @@ class Watchdog(Node):
         ward.stop, ward.commands, ward.goals = stop, commands, data["goals"]
 
     def _look(self) -> None:
-        now, before = time.monotonic(), self._looked
-        self._looked = now
-        if now - before > 4 * LOOK_EVERY:
-            return  # The watchdog was held up itself, and heartbeats may be waiting to be read.
+        now = time.monotonic()
+        self._held_up, self._looked = now - self._looked > 4 * LOOK_EVERY and not self._held_up, now
+        if self._held_up:
+            return  # Heartbeats may be waiting to be read. Only one look in a row is left out.
         for name, ward in self._wards.items():
             if now < ward.due:
                 continue

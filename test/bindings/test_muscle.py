@@ -314,3 +314,34 @@ def test_an_action_that_takes_too_long_fails():
     bench, _, result = docking()
     bench.run(0.7)
     assert "took too long" in result.result(0).refusal.reason
+
+
+def test_a_reflex_that_begins_is_seen_before_the_next_tick_and_only_once():
+    bench = driving(embodiment(reflexes=[{"when": {"scan.front": "< 0.3"}, "then": "stop"}]))
+    seen = []
+    for distance in (1.0, 0.2, 0.2, 1.0, 0.2):
+        bench.body.deliver("scan", scan(distance))
+        seen.append(bench.body.reflex_begins())
+    assert seen == [False, True, False, False, True]
+
+
+def test_what_control_sets_does_not_dip_at_a_new_decision_or_a_hold():
+    bench = walking()
+    bench.sent.clear()
+    bench.body.invoke_tool("walk", pace=1.0)
+    bench.body.configure(stands_for=0.1)
+    bench.body.invoke_tool("walk", pace=1.0)
+    assert set(bench.run(0.5).speeds) == {1}
+    assert bench.body.standing == ToolCall("stop")
+
+
+def test_what_an_async_tool_sets_does_not_dip_at_a_new_decision():
+    class Eager(Muscle):
+        @tool
+        async def go(self) -> None:
+            """Go."""
+            self.set_actuators(speed=1)
+
+    bench = Bench(kind=Eager, brain=lambda situation: "go").run(0.5)
+    bench.sent.clear()
+    assert set(bench.run(0.5).speeds) == {1}
