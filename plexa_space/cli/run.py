@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -85,7 +87,7 @@ def _suggest(plan: Plan, reference: str, storage: str) -> None:
 
     if memory_location(plan.scenario):
         print(f"Lessons are kept in {storage}, so the next run starts out with them.")
-    program = "plexa" if os.path.dirname(sys.argv[0]) in os.get_exec_path() else shlex.quote(sys.argv[0])
+    program = "plexa" if shutil.which("plexa") else os.path.relpath(Path(sys.executable).with_name("plexa"))
     scenario = shlex.quote(reference)
     ideas = {}
     if plan.scenario.brain == "scripted":

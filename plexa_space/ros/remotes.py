@@ -48,7 +48,10 @@ class Remote:
             raise
 
     def join(self, manifest: Manifest) -> None:
+        if manifest == self._manifest:
+            return  # It was activated again. Its status says that too, and in order with its goodbye.
         self._manifest, self._left = manifest, False
+        log.info("%s has joined", manifest.body)
         self._space.attach(manifest.body, self._send)
         self._space.receive(manifest)
 
@@ -75,8 +78,8 @@ class Remote:
     def _status(self, status: Status) -> None:
         if self._manifest is None or status.session != self._manifest.session:
             return
-        if self._left and not status.leaving:  # It came back so fast that its manifest overtook its goodbye.
-            self.join(self._manifest)
+        if self._left and not status.leaving:
+            self._space.receive(self._manifest)
         self._left = status.leaving
         self._space.receive(status)
 
@@ -129,5 +132,4 @@ class Remotes:
             self._by_name.pop(manifest.body).close()
         if manifest.body not in self._by_name:
             self._by_name[manifest.body] = Remote(self._node, self._space, announced)
-        log.info("%s has joined", manifest.body)
         self._by_name[manifest.body].join(manifest)

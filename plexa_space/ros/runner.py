@@ -23,6 +23,8 @@ START_WITHIN = 120.0
 WATCHDOG_TIME = 1.0
 """Seconds that a watchdog gets to stop the robot, after the last body has died."""
 MAX_RESTARTS = 3
+NEWCOMER_FOR = 1.0
+"""Seconds into a run, during which it gives way to another space of the same name."""
 
 
 class RunError(Exception):
@@ -41,7 +43,7 @@ class Runner:
         self._plan = plan
         self._show = show
         self._supervisor = Supervisor(plan, sys.stderr)
-        self._ended = False
+        self._ended = self._crowded = False
         self._restarts = 0
         self._began: float | None = None if plan.named("space") and plan.named("body") else time.monotonic()
         self._shown = 0.0
@@ -54,8 +56,8 @@ class Runner:
         try:
             for process in self._plan.processes:
                 self._supervisor.start(process)
-            with self._listening() as (spin, spaces):
-                self._watch(spin, spaces, float("inf") if seconds is None else seconds)
+            with self._listening() as spin:
+                self._watch(spin, float("inf") if seconds is None else seconds)
         finally:
             self._supervisor.stop()
             for number in STOP_SIGNALS:
@@ -64,7 +66,7 @@ class Runner:
     def _end(self, *_: object) -> None:
         self._ended = True
 
-    def _watch(self, spin: Callable[[], object], spaces: Callable[[], int], seconds: float) -> None:
+    def _watch(self, spin: Callable[[], object], seconds: float) -> None:
         launched = time.monotonic()
         while not self._ended:
             spin()
@@ -72,7 +74,7 @@ class Runner:
             now = time.monotonic()
             if self._began is None and now - launched > START_WITHIN:
                 raise RunError(f"not every body joined the space within {START_WITHIN:g} s")
-            if self._shown < 1 and self._plan.named("space") and not self._restarts and spaces() > 1:
+            if self._crowded:
                 raise RunError(
                     f"another space is running as {self._plan.space}; end it, or give this run "
                     "its own ROS_DOMAIN_ID or namespace:=NAME"
@@ -83,6 +85,10 @@ class Runner:
 
     def _hear(self, report: Any) -> None:
         stats = json.loads(report.json)
+        spaces = [child.pid for process, child in self._supervisor.running.items() if process.role == "space"]
+        if spaces and stats["pid"] not in spaces:
+            self._crowded = self._shown < NEWCOMER_FOR and not self._restarts
+            return
         ticking = {name for name, figures in stats["bodies"].items() if figures.get("ticks")}
         if self._began is None and ticking.issuperset(self._plan.named("body")):
             self._began = time.monotonic()
@@ -117,8 +123,8 @@ class Runner:
                 raise RunError(problem)
 
     @contextmanager
-    def _listening(self) -> Iterator[tuple[Callable[[], object], Callable[[], int]]]:
-        """Gives one function that waits a moment for statistics, and one that counts who publishes them."""
+    def _listening(self) -> Iterator[Callable[[], object]]:
+        """Gives a function that waits a moment for statistics."""
         import rclpy
         from rclpy.signals import SignalHandlerOptions
         from scp_msgs.msg import Stats
@@ -130,10 +136,10 @@ class Runner:
         node = rclpy.create_node(
             f"_plexa_run_{os.getpid()}", start_parameter_services=False, enable_rosout=False
         )
-        topic, executor = f"{self._plan.space}/stats", LeanExecutor(node)
-        node.create_subscription(Stats, topic, self._hear, NEWS)
+        executor = LeanExecutor(node)
+        node.create_subscription(Stats, f"{self._plan.space}/stats", self._hear, NEWS)
         try:
-            yield lambda: executor.spin_once(0.1), lambda: node.count_publishers(topic)
+            yield lambda: executor.spin_once(0.1)
         finally:
             executor.shutdown()
             node.destroy_node()

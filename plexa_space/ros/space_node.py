@@ -11,6 +11,7 @@ Configured, it has its memory and its brain. Active, it serves bodies.
 from __future__ import annotations
 
 import math
+import os
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -138,7 +139,7 @@ class SpaceNode(ManagedNode):
             cost=math.nan if brain.get("cost") is None else float(brain["cost"]),
             bodies=list(bodies),
             per_body=list(map(to_counters, bodies.values())),
-            json=to_json(stats),
+            json=to_json(stats | {"pid": os.getpid()}),
         )
         self._stats.publish(report)
 

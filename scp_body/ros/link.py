@@ -13,7 +13,7 @@ from scp_body.ros.codec import enclose, encode, to_counters
 from scp_body.ros.qos import LATCHED, NEWS, QUEUE
 from scp_body.ros.topics import Topics, stamp
 
-LAST_WORDS = Duration(seconds=0.5)
+LAST_WORDS = Duration(seconds=0.15)
 """How long a body that is leaving waits for its last messages to arrive."""
 
 

@@ -18,6 +18,8 @@ PARENT_VARIABLE = "PLEXA_PARENT"
 STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 BAD_INPUT = 2
 """The exit status after an InputError."""
+TEARDOWN = 4
+"""Seconds that ROS gets to shut down."""
 
 _requests: list[object] = []
 
@@ -103,6 +105,7 @@ def _spin(build: Callable[[], Any]) -> None:
         finally:
             if hasattr(node, "close"):
                 node.close()
+            signal.alarm(TEARDOWN)  # All is stopped and saved. DDS can hang on a peer that was killed.
             logging.getLogger().removeHandler(handler)
             executor.shutdown()
             node.destroy_node()

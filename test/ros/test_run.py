@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import support.ros as ros
 from scp_msgs.msg import Decision, Stats
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64
 from support.ros import wait_for
 
 pytest.importorskip("mujoco")
@@ -56,16 +56,16 @@ def test_json_is_one_object_with_the_counts():
 @pytest.mark.parametrize("starter", [plexa_run, pytest.param(ros2_launch, marks=needs_ros2)])
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGINT SIGINT", "SIGTERM", "SIGKILL"])
 def test_any_ending_zeroes_the_force_and_leaves_nothing_behind(probe, starter, ending):
-    forces = probe.listen(Float64MultiArray, "/cartpole/effort")
+    forces = probe.listen(Float64, "/cartpole/effort")
     with starter() as run:
-        wait_for(lambda: forces and forces[-1].data[0])
+        wait_for(lambda: forces and forces[-1].data)
         family = run.children(recursive=True)
         for name in ending.split():
             # A terminal sends Ctrl-C to the whole group.
             (os.killpg if name == "SIGINT" else os.kill)(run.pid, signal.Signals[name])
         run.wait(ros.PATIENCE)
         wait_for(lambda: all(map(ros.is_gone, family)), "every process to end")
-        wait_for(lambda: forces[-1].data[0] == 0)
+        wait_for(lambda: forces[-1].data == 0)
         assert "Traceback" not in run.out + run.err
 
 
@@ -112,7 +112,7 @@ def test_a_dead_space_is_started_again_and_a_dead_body_ends_the_run(probe):
 @pytest.mark.slow
 def test_a_second_run_in_the_same_place_is_refused(probe):
     with plexa_run() as first:
-        wait_for(lambda: "5 s" in first.out)
+        wait_for(lambda: "decisions" in first.out)
         with plexa_run("memory:=none") as second:
             assert second.wait(ros.PATIENCE) == 1
             assert "ROS_DOMAIN_ID" in second.err
@@ -137,7 +137,7 @@ def test_the_commands_in_the_reference_work_on_a_launch(probe):
     with ros2_launch():
         wait_for(lambda: decisions)
         for line in block.splitlines():
-            more = {"topic": ["--once", "--no-daemon"], "service": []}.get(
+            more = {"topic": ["--once", "--no-daemon", "--spin-time", "5"], "service": []}.get(
                 line.split()[1], ["--no-daemon", "--spin-time", "3"]
             )
             said = subprocess.run(

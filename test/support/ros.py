@@ -42,6 +42,7 @@ class Probe(Node):
         super().__init__(name, context=context)
         self._spinner = LeanExecutor(self)
         self._done = False
+        self._callers = {}
         self._thread = threading.Thread(target=self._spin, daemon=True)
         self._thread.start()
 
@@ -57,12 +58,21 @@ class Probe(Node):
 
     def call(self, kind, service, **request):
         """The response, once the service exists."""
-        client = self.create_client(kind, service)
+        if service not in self._callers:
+            self._callers[service] = self.create_client(kind, service)
+        client = self._callers[service]
         wait_for(client.service_is_ready, service)
-        future = client.call_async(kind.Request(**request))
-        wait_for(future.done, f"{service} to answer")
-        self.destroy_client(client)
-        return future.result()
+        futures, resend_at = [], 0.0
+
+        def answered():
+            # Fast DDS drops a response when the server has not yet found the client's end.
+            nonlocal resend_at
+            if time.monotonic() >= resend_at:
+                futures.append(client.call_async(kind.Request(**request)))
+                resend_at = time.monotonic() + 10
+            return next((future for future in futures if future.done()), None)
+
+        return wait_for(answered, f"{service} to answer").result()
 
     def __enter__(self):
         return self
