@@ -12,7 +12,7 @@ from scp_body.clock import Clock
 from scp_body.memory.evidence import Evidence
 
 LAYERS = ("exact", "similar", "adaptive")
-ALERT_FOR = 12
+ALERT_FOR = 16
 """Verdicts. After a surprise, this many come quickly, to tell a slip from a change of mind."""
 SURPRISES_FOR_CHANGE = 3
 LONGEST_GAP = 2000
@@ -27,6 +27,7 @@ class Surprise(NamedTuple):
     lesson: str
     created: float
     labels: tuple[Hashable, ...]
+    known_ground: bool
 
 
 class Auditor:
@@ -48,6 +49,11 @@ class Auditor:
         """The share of local answers that get an outcome."""
         return min(1.0, self.judged / (self.served + 10))
 
+    @property
+    def surprises(self) -> int:
+        """Among the last few verdicts."""
+        return sum(map(bool, self._recent))
+
     def due(self, running: bool) -> bool:
         """Called when the countdown has run out."""
         if running and self._clock.now() < self._not_before:
@@ -59,22 +65,26 @@ class Auditor:
     def restart(self) -> None:
         """An audit was made, here or by a peer. They thin out with the root of the answers since a change."""
         alert, jitter = any(self._recent), self._rng.uniform(0.7, 1.3)
-        gap = 2 if alert else min(LONGEST_GAP, 2 * math.sqrt(self.served - self._calm_since + 300))
+        gap = 3 if alert else min(LONGEST_GAP, 2 * math.sqrt(self.served - self._calm_since + 300))
         self.countdown = round(gap * jitter)
         pause = 1.0 if alert else min(LONGEST_PAUSE, 2 + (self.served - self._calm_since) / 20)
         self._not_before = self._clock.now() + max(1.0, pause * jitter)
 
     def verdict(self, layer: str, surprise: Surprise | None, right: bool) -> list[Surprise]:
         """Record the brain's word on an answer. Returns the surprises, if they show a change of mind."""
-        self.agreed[layer].record(right)
+        # Audits that follow a surprise are no fair sample.
+        if not self.surprises or layer == "exact":
+            self.agreed[layer].record(right)
         self._recent.append(surprise)
+        # On new ground a model is simply wrong. Only where it was taught can the teacher have changed.
         surprises = list(filter(None, self._recent))
-        if len(surprises) >= SURPRISES_FOR_CHANGE:
+        changed = sum(each.known_ground for each in surprises) >= SURPRISES_FOR_CHANGE
+        if changed:
             self._recent.clear()
             self._calm_since = self.served
         if surprise:
             self.restart()
-        return surprises if len(surprises) >= SURPRISES_FOR_CHANGE else []
+        return surprises if changed else []
 
     def retract(self, layer: str, lesson: str) -> None:
         """Asked once more, the brain took back what it said in this lesson."""

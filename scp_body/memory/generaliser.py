@@ -29,6 +29,7 @@ MOST_LESSONS = 600
 MET = 384
 FIRST_FIT = 4
 FEWEST_LESSONS = 20
+CAUTION = 60
 RETRY_AFTER = 10.0
 
 
@@ -36,7 +37,7 @@ RETRY_AFTER = 10.0
 class Terms:
     """What all layouts share. `allowed` is the share of answers that the brain may disagree with.
 
-    It is the error budget, less a reserve, plus what answers that are judged by outcomes leave over.
+    It is the error budget, plus what answers that are judged by outcomes leave over.
     """
 
     table: Table
@@ -58,6 +59,8 @@ class Generaliser:
         self.outdated = False
         """Whether the model holds a lesson that is gone. It then only guesses."""
         self.least_margin = self._least_safe_margin = math.inf
+        self.on_trial: tuple[Model | None, float] | None = None
+        """After a surprise, the model that gave it and its least margin. Later fits would hide the cause."""
         self.met: deque[Values] = deque(maxlen=MET)
         self.fitting: Future[Model] | None = None
         self.problem = ""
@@ -77,12 +80,11 @@ class Generaliser:
         self._news += 1
         self.outdated = self.outdated or entry.lesson.id in self._members
 
-    def answer(self, values: Values, *, counted: bool = True) -> Answer | None:
+    def answer(self, values: Values) -> Answer | None:
         """The model's answer, where its record supports the budget and a lesson is near."""
-        if counted:
-            self._looks += 1
-            if self._looks <= MET or not self._looks % 4:
-                self.met.append(values)
+        self._looks += 1
+        if self._looks <= MET or not self._looks % 4:
+            self.met.append(values)
         if self.fitting is not None or self.outdated:
             self.settle()
         model = self.model
@@ -96,6 +98,19 @@ class Generaliser:
         ):
             return None
         return self._answer(model, "adaptive", chosen, margin, point, distances)
+
+    def claim(self, values: Values) -> tuple[Answer, bool] | None:
+        """What the model that is on trial would answer, and whether that is on known ground."""
+        model, least = self.on_trial or (self.model, self.least_margin)
+        if model is None or not model.within(values):
+            return None
+        chosen, margin, _, point, distances = model.predict(values)
+        if margin < least or (nearest := distances.min()) > model.radius:
+            return None
+        answer = Answer(
+            self._decision(model, chosen, point, distances), 1 - model.risk_at(margin), "adaptive", Why()
+        )
+        return answer, bool(nearest <= model.inside)
 
     def guess(self, values: Values) -> Answer | None:
         """The model's answer whatever its record or, before there is a model, the nearest lesson's."""
@@ -161,8 +176,10 @@ class Generaliser:
         model, terms = self.model, self._terms
         if model is None:
             return
+        # A short record misjudges more, so it may spend less.
+        allowed = terms.allowed * len(model.lessons) / (len(model.lessons) + CAUTION)
         self.least_margin, self._least_safe_margin = model.least_margins(
-            terms.allowed, terms.allowed, 0.5 if terms.judged else 0.3
+            allowed, allowed, 0.5 if terms.judged else 0.3
         )
         if len(model.lessons) < self.lessons_needed:
             self.least_margin = math.inf
@@ -189,9 +206,7 @@ class Generaliser:
         point: np.ndarray,
         distances: np.ndarray,
     ) -> Answer:
-        decision: Decision = model.decisions[chosen]
-        if (numbers := model.numbers_for(chosen, point, distances)) is not None:
-            decision = self._terms.agreement.with_numbers(decision, numbers)
+        decision = self._decision(model, chosen, point, distances)
         index, distance = model.nearest(chosen, distances)
         entry = self._terms.table.by_id[model.lessons[index]]
         entry.hits += 1
@@ -202,6 +217,10 @@ class Generaliser:
             distance,
         )
         return Answer(decision, 1 - model.risk_at(margin), source, why)
+
+    def _decision(self, model: Model, chosen: int, point: np.ndarray, distances: np.ndarray) -> Decision:
+        numbers, decision = model.numbers_for(chosen, point, distances), model.decisions[chosen]
+        return decision if numbers is None else self._terms.agreement.with_numbers(decision, numbers)
 
     def _usable(self, entries: list[Entry]) -> list[Entry]:
         holds = self._terms.table.holds

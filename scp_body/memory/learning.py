@@ -41,10 +41,10 @@ class Learning:
         if dispute and second_opinion:
             self._settle(lesson, layout, values, *dispute)
             return None
-        answer = self._answer_before(layout, values, old)
+        answer, known_ground = self._answer_before(layout, values, old)
         right = answer is None or shelf.agreement.accepts((lesson.decision, *lesson.also_ok), answer.decision)
         if answer is not None and answer.source != "guess" and answer.why.origin != "human":
-            shelf.test(lesson, answer)
+            shelf.test(lesson, answer, known_ground)
         self._keep(lesson, layout, values, right)
         if right or answer is None or "human" in (lesson.origin, answer.why.origin) or second_opinion:
             return None
@@ -66,15 +66,20 @@ class Learning:
         if entry := shelf.table.by_id.get(removal.id):
             shelf.remove(entry)
 
-    def _answer_before(self, layout: Layout, values: Values, old: Entry | None) -> Answer | None:
+    def _answer_before(self, layout: Layout, values: Values, old: Entry | None) -> tuple[Answer | None, bool]:
+        """What would have been answered or else guessed here, and whether this is known ground."""
         shelf = self._memory.shelf
         if old is not None:
-            return None if old.doubted else old.exact()
-        if answer := shelf.inexact(layout, values, counted=False):
-            return answer
+            return None if old.doubted else old.exact(), True
+        if answer := shelf.similar(layout, values):
+            return answer, True
         generaliser = shelf.generalisers.get(layout)
-        guess = generaliser.guess(values) if generaliser and generaliser.model else None
-        return guess if guess and guess.confidence >= WORTH_DISPUTING else None
+        if generaliser is None or generaliser.model is None:
+            return None, False
+        if claim := generaliser.claim(values):
+            return claim
+        guess = generaliser.guess(values)
+        return guess if guess and guess.confidence >= WORTH_DISPUTING else None, False
 
     def _keep(self, lesson: Lesson, layout: Layout, values: Values, expected: bool) -> None:
         shelf, old = self._memory.shelf, layout.entries.get(values)

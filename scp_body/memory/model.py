@@ -31,7 +31,8 @@ class Model:
     `anchors` are the points of its `lessons`, stretched by `stretch`. `risk` is the chance of a wrong
     answer at each of `margins`, and `spent` the mean of that over recent situations with at least
     that margin. `safe_spent` is the share of the safe tool's situations that are missed with at
-    least each of `safe_margins` over it.
+    least each of `safe_margins` over it. Beyond `radius` from every anchor it does not answer, and
+    within `inside` of one it is on known ground; both are squared distances.
     """
 
     family: str
@@ -41,6 +42,7 @@ class Model:
     error: float
     categories: list[list[tuple[Any, int, list[int]]]]
     radius: float
+    inside: float
     margins: list[float]
     risk: list[float]
     spent: list[float]

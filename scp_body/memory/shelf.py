@@ -22,8 +22,6 @@ from scp_body.messages import ToolSpec
 from scp_body.records import Lesson
 from scp_body.situation import Feature
 
-SPENT_SHARE = 0.7
-"""The share of the budget that the models plan to spend. The rest covers their own misjudgement."""
 MOST_ALLOWED = 0.3
 MOST_FAILING = 64
 SURE = 0.9
@@ -64,24 +62,29 @@ class Shelf:
         self._neighbourhoods: dict[Layout, Neighbourhood] = {}
         self._on_model = on_model
 
-    def inexact(self, layout: Layout, values: Values, *, counted: bool = True) -> Answer | None:
+    def inexact(self, layout: Layout, values: Values) -> Answer | None:
         """The answer of the layers beyond the exact one."""
         generaliser = self.generalisers.get(layout)
         if generaliser is None:
             return None
-        near = self._neighbourhoods.get(layout)
-        if near and not layout.unusable(values):
-            answer = near.answer(values, self.options.k, self.agreement)
-            if answer and not (counted and "similar" in self.closed_layers):
-                return answer
-        answer = generaliser.answer(values, counted=counted)
         if (
-            answer is None
-            or answer.confidence < self.options.threshold
-            or (counted and "adaptive" in self.closed_layers)
+            self._neighbourhoods
+            and "similar" not in self.closed_layers
+            and (answer := self.similar(layout, values))
         ):
+            return answer
+        answer = generaliser.answer(values)
+        if answer is None or answer.confidence < self.options.threshold or "adaptive" in self.closed_layers:
             return None
         return answer
+
+    def similar(self, layout: Layout, values: Values) -> Answer | None:
+        near = self._neighbourhoods.get(layout)
+        return (
+            near.answer(values, self.options.k, self.agreement)
+            if near and not layout.unusable(values)
+            else None
+        )
 
     def insert(self, lesson: Lesson, layout: Layout, values: Values, weight: int = 1) -> Entry:
         entry = Entry(lesson, layout, values)
@@ -142,18 +145,16 @@ class Shelf:
     def label(self, decision: Decision) -> str:
         return str(self.agreement.split(decision)[0])
 
-    def test(self, lesson: Lesson, answer: Answer) -> bool:
-        """Judge a layer's answer by a lesson that it has not seen. Returns whether they agree."""
+    def test(self, lesson: Lesson, answer: Answer, known_ground: bool) -> None:
+        """Judge a layer's answer by a lesson that it has not seen."""
         right = self.agreement.accepts((lesson.decision, *lesson.also_ok), answer.decision)
         surprise = None
         # A brain that is known to contradict itself surprises nobody.
         if not right and answer.confidence >= SURE and self.needed_lead == 1 and lesson.origin != "human":
-            surprise = Surprise(
-                lesson.id, lesson.created, (self.label(answer.decision), self.label(lesson.decision))
-            )
+            labels = (self.label(answer.decision), self.label(lesson.decision))
+            surprise = Surprise(lesson.id, lesson.created, labels, known_ground)
         if surprises := self.auditor.verdict(answer.source, surprise, right):
             self._doubt(surprises)
-        return right
 
     def review(self, budget: float) -> None:
         """Work out again what each layer may do, from the budget and the record."""
@@ -161,15 +162,18 @@ class Shelf:
         exact, outcomes = auditor.agreed["exact"], auditor.outcomes
         self.needed_lead = _lead_for(exact, budget) if exact.refutes(budget) else 1
         failing = outcomes.refutes(budget) and auditor.coverage > 0.5
-        self.closed_layers = {layer for layer in ("similar", "adaptive") if failing}
+        self.closed_layers = {"similar", "adaptive"} if failing or auditor.surprises > 1 else set()
+        for generaliser in self.generalisers.values():
+            trial = generaliser.on_trial or (generaliser.model, generaliser.least_margin)
+            generaliser.on_trial = trial if auditor.surprises else None
         # Answers with an outcome are judged by it, and what they do not spend is left for the others.
         covered = auditor.coverage if outcomes.supports(budget) else 0.0
-        left = SPENT_SHARE * budget - covered * (outcomes.error or 0.0)
-        allowed = max(SPENT_SHARE * budget, min(MOST_ALLOWED, left / max(1 - covered, 0.01)))
-        if auditor.agreed["similar"].refutes(allowed / SPENT_SHARE):
+        left = budget - covered * (outcomes.error or 0.0)
+        allowed = max(budget, min(MOST_ALLOWED, left / max(1 - covered, 0.01)))
+        if auditor.agreed["similar"].refutes(allowed):
             self.closed_layers.add("similar")
-        if (adaptive := auditor.agreed["adaptive"]).refutes(allowed / SPENT_SHARE):
-            allowed *= allowed / (adaptive.error or 1.0)
+        if (adaptive := auditor.agreed["adaptive"]).refutes(allowed):
+            allowed *= allowed / adaptive.bound(-1.0)
         if abs(allowed - terms.allowed) > 0.02 * allowed or terms.judged != (covered > 0.5):
             terms.allowed, terms.judged = allowed, covered > 0.5
             for generaliser in self.generalisers.values():

@@ -25,8 +25,11 @@ class Curve:
     total: np.ndarray
 
 
-def calibrate(margins: np.ndarray, wrong: np.ndarray, met: np.ndarray) -> Curve:
-    """Fit the risk to the lessons' held-out margins, and weigh it by those of the situations `met`."""
+def calibrate(margins: np.ndarray, wrong: np.ndarray, met: np.ndarray, weight: float) -> Curve:
+    """Fit the risk to the lessons' held-out margins, and weigh it by those of the situations `met`.
+
+    `weight` is how much one lesson counts, up to 1.
+    """
     known = np.r_[margins, met]
     steps = np.unique(
         np.r_[
@@ -39,7 +42,7 @@ def calibrate(margins: np.ndarray, wrong: np.ndarray, met: np.ndarray) -> Curve:
     risk = _FLOOR + (1 - _FLOOR) / (1 + np.exp(np.minimum(_FALL * steps / unit - _START, 40)))
     at = np.searchsorted(steps, margins, side="right") - 1
     wrongs, rights = (np.bincount(at, weights, len(steps)) for weights in (wrong, ~wrong))
-    likelihood = np.log(risk) @ wrongs + np.log1p(-risk) @ rights + _PRIOR
+    likelihood = weight * (np.log(risk) @ wrongs + np.log1p(-risk) @ rights) + _PRIOR
     belief = np.exp(likelihood - likelihood.max())
     mean = np.tensordot(belief / belief.sum(), risk, 3)
     mass = np.bincount(np.searchsorted(steps, met, side="right") - 1, minlength=len(steps)) / len(met)

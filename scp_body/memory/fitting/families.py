@@ -33,7 +33,7 @@ class Candidate:
 
 def folds_of(count: int, folds: int) -> np.ndarray:
     """Lessons that came together are alike, so each fold is made of whole runs of them."""
-    return np.arange(count) // max(1, count // (4 * folds)) % folds
+    return np.arange(count) // max(1, count // 30) % folds
 
 
 def _crossed(
@@ -119,7 +119,7 @@ def smooth(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Kernel ridge regression: its decay by squared distance, its weights, and its held-out predictions."""
     typical = np.median(squared[squared > 0]) if squared.any() else 1.0
-    folds, best = folds_of(len(squared), 10), (math.inf, 0.0, targets, targets)
+    folds, best = folds_of(len(squared), 30), (math.inf, 0.0, targets, targets)
     for sharpness in sharpnesses:
         decay = -sharpness / typical
         inverse = np.linalg.inv(np.exp(decay * squared) + RIDGE * np.eye(len(squared)))

@@ -42,7 +42,8 @@ class _Fit:
     def __init__(self, job: Job) -> None:
         self.job, self.scaling, self.classes = job, Scaling(job), Classes(job)
         self.points = self.scaling.points(job.rows)
-        # A situation that became a lesson would flatter the model, so it counts as that lesson, held out.
+        self.weight = _spacing(self.points * self.scaling.weights)[1] ** 2
+        # A situation that became a lesson would flatter the model, so it counts as held out.
         taught = {row: index for index, row in enumerate(job.rows)}
         self.met_lessons = (
             [taught[row] for row in job.met if row in taught] if job.met else list(range(len(job.rows)))
@@ -58,6 +59,7 @@ class _Fit:
         ]
         record, heads = max(records, key=lambda pair: pair[0].worth)
         candidate, curve = record.candidate, record.curve
+        apart, independence = _spacing(points * candidate.stretch)
         order = np.argsort(classes.of, kind="stable")
         arrays = candidate.arrays | heads | {
             "centre": scaling.centre, "scale": scaling.scale, "reach": scaling.reach, "stretch": candidate.stretch,
@@ -79,7 +81,8 @@ class _Fit:
                 ]
                 for columns in scaling.columns
             ],
-            radius=self._radius(candidate.stretch),
+            radius=float(RADIUS * independence * np.quantile(apart, 0.98)) ** 2 + 1e-9,
+            inside=float(independence * np.quantile(apart, 0.75)) ** 2 + 1e-9,
             margins=curve.margins.tolist(),
             risk=curve.risk.tolist(),
             spent=_spent(curve).tolist(),
@@ -137,14 +140,14 @@ class _Fit:
         met = np.vstack([candidate.scores(self.met), held_out[self.met_lessons]])
         chosen = held_out.argmax(1)
         wrong = ~fine[np.arange(len(fine)), chosen]
-        curve = calibrate(_margins(held_out), wrong, _margins(met))
+        curve = calibrate(_margins(held_out), wrong, _margins(met), self.weight)
         answered = _margins(met) >= min(curve.margins[_spent(curve) <= self.job.budget], default=np.inf)
         safe_margins, safe_spent = np.zeros(1), np.zeros(1)
         other, met_other = chosen != safe, met.argmax(1) != safe
         if safe >= 0 and other.any() and met_other.any():
             missed = (wrong & (self.classes.of == safe))[other]
             over_safe = np.where(met_other, _margins(met, safe), np.inf)
-            misses = calibrate(_margins(held_out[other], safe), missed, over_safe[met_other])
+            misses = calibrate(_margins(held_out[other], safe), missed, over_safe[met_other], self.weight)
             needed = 1 - met_other.mean() + met_other.mean() * misses.total[0]
             safe_margins, safe_spent = misses.margins, met_other.mean() * misses.total / needed
             answered &= over_safe >= min(safe_margins[safe_spent <= self.job.budget], default=np.inf)
@@ -157,12 +160,17 @@ class _Fit:
             answered.mean() - 2 * curve.total[0],
         )
 
-    def _radius(self, stretch: np.ndarray) -> float:
-        """Squared, as the model's distances are."""
-        folds, anchors = families.folds_of(len(self.points), 10), self.points * stretch
-        squared = np.where(folds[:, None] == folds, np.inf, cdist(anchors, anchors, "sqeuclidean"))
-        nearest = np.sort(squared.min(1))
-        return float(RADIUS**2 * nearest[int(0.97 * (len(nearest) - 1))]) + 1e-9
+
+def _spacing(anchors: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each lesson's distance to the nearest of another fold, and how independent lessons are, up to 1.
+
+    A robot's situations follow each other closely. Its lessons then tell less than their number says,
+    and its mistakes come in runs.
+    """
+    folds, distances = families.folds_of(len(anchors), 10), cdist(anchors, anchors)
+    np.fill_diagonal(distances, np.inf)
+    apart = np.where(folds[:, None] == folds, np.inf, distances).min(1)
+    return apart, min(1.0, 1.1 * distances.min(1).mean() / apart.mean()) if apart.any() else 1.0
 
 
 def _spent(curve: Curve) -> np.ndarray:
