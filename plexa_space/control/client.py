@@ -1,0 +1,45 @@
+"""What every way of reaching a system has in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+C = TypeVar("C", bound="Client")
+PATIENCE = 10.0
+"""Seconds that a running system has for an answer, beyond any `wait` that the call asks for."""
+LONG_VERBS = ("adopt", "export", "import")
+LONG_PATIENCE = 600.0
+
+
+class UnreachableError(OSError):
+    """No system was found, or it did not answer."""
+
+
+class Client(ABC):
+    """`where` says what it talks to. `running` is false for a stored memory. Safe from any thread."""
+
+    where: str
+    running = True
+
+    def call(self, verb: str, /, **arguments: Any) -> dict[str, Any]:
+        """Carry out a verb. An argument that is None is left out. Raises InputError or OSError."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        wait = given.get("wait", 0)
+        patience = LONG_PATIENCE if verb in LONG_VERBS else PATIENCE
+        return self.send(
+            verb, given, patience + (wait if isinstance(wait, (int, float)) and 0 < wait < 1e6 else 0)
+        )
+
+    @abstractmethod
+    def send(self, verb: str, arguments: Mapping[str, Any], timeout: float) -> dict[str, Any]: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever was opened."""
+
+    def __enter__(self: C) -> C:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,109 @@
+"""The control interface of a space node anywhere in the ROS graph, through its `~/control` service."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from scp_msgs.srv import Control
+
+from plexa_space.control.client import Client, UnreachableError
+from scp_body.errors import InputError
+
+SERVICE_TYPE = "scp_msgs/srv/Control"
+FIND_WITHIN = 3.0
+SETTLE = 0.5
+"""Seconds to go on looking after the first space has shown up, in case there is another."""
+
+
+class RosClient(Client):
+    """It has a ROS context and a thread of its own, and leaves the program's signals alone."""
+
+    def __init__(self) -> None:
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self._node = rclpy.create_node(
+            f"_plexa_control_{os.getpid()}",
+            context=self._context,
+            start_parameter_services=False,
+            enable_rosout=False,
+        )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
+        self._closed = False
+        self._thread = threading.Thread(target=self._spin, name="plexa-control-client", daemon=True)
+
+    def spaces(self) -> list[str]:
+        """The full names of the space nodes that have been discovered so far."""
+        services = self._node.get_service_names_and_types()
+        offered = [
+            name for name, types in services if SERVICE_TYPE in types and self._node.count_services(name)
+        ]
+        return sorted(name.removesuffix("/control") for name in offered)
+
+    def attach(self, space: str) -> None:
+        self.where = space
+        self._client = self._node.create_client(Control, f"{space}/control")
+        self._thread.start()
+
+    def send(self, verb: str, arguments: Mapping[str, Any], timeout: float) -> dict[str, Any]:
+        if not self._client.wait_for_service(FIND_WITHIN):
+            raise UnreachableError(f"{self.where} has ended")
+        answered = threading.Event()
+        future = self._client.call_async(
+            Control.Request(verb=verb, arguments=json.dumps(arguments, default=str))
+        )
+        future.add_done_callback(lambda _: answered.set())
+        if not answered.wait(timeout):
+            self._client.remove_pending_request(future)
+            raise UnreachableError(f"{self.where} did not answer within {timeout:g} s")
+        response = future.result()
+        result: dict[str, Any] = json.loads(response.result)
+        if not response.success:
+            raise (InputError if result["bad_input"] else UnreachableError)(response.message)
+        return result
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        if self._thread.is_alive():
+            self._executor.wake()
+            self._thread.join()
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.try_shutdown()
+
+    def _spin(self) -> None:
+        while not self._closed:
+            self._executor.spin_once(0.5)
+
+
+def find_space(name: str = "") -> Client | None:
+    """The space node of this name, or the only one. None if there is none."""
+    client = RosClient()
+    try:
+        deadline, found = time.monotonic() + FIND_WITHIN, []
+        while time.monotonic() < deadline and not (name and found):
+            time.sleep(0.05)
+            seen = [space for space in client.spaces() if not name or space == "/" + name.lstrip("/")]
+            if seen and not found:
+                deadline = time.monotonic() + SETTLE
+            found = seen
+        if len(found) > 1:
+            raise InputError(f"several systems are running: {', '.join(found)}. Name one with --space")
+    except BaseException:
+        client.close()
+        raise
+    if not found:
+        client.close()
+        return None
+    client.attach(found[0])
+    return client
