@@ -146,6 +146,7 @@ class Actuators(Mapping[str, Any]):
         for tool in embodiment.tools:
             for publish in tool.publish:
                 self._open(tool.name, publish)
+        self._check_endings(embodiment)
 
     def __getitem__(self, name: str) -> Value | None:
         return self.drives[name].value
@@ -165,7 +166,19 @@ class Actuators(Mapping[str, Any]):
         if publish.repeats:
             new = Channel(publish.topic, publish.type, publish.rate, {})
             channel = self.channels.setdefault(publish.topic, new)
-            channel.rest = publish.rest or channel.rest
+            if isinstance(publish.rest, dict):
+                channel.rest = publish.rest
+
+    def _check_endings(self, embodiment: Embodiment) -> None:
+        """Bare numbers may be a speed, which must be zeroed, or a position, which must not. Never guess."""
+        publishes = [(tool, each) for tool in embodiment.tools for each in tool.publish]
+        settled = {each.topic for tool, each in publishes if tool.safe or each.rest is not None}
+        for tool, each in publishes:
+            if each.topic not in settled and each.type.startswith(("std_msgs/msg/Float", JOINT_STATE)):
+                raise InputError(
+                    f"tool {tool.name}: say what a stop means on {each.topic}: for a speed or effort, give "
+                    "`rest` the message that ends it, such as {data: 0}; for a position, `rest: keep`"
+                )
 
     def drive(self, name: str) -> Drive:
         if name not in self.drives:

@@ -20,7 +20,7 @@ from scp_body.bindings.carrier import Port
 from scp_body.bindings.forms import (
     TWIST,
     TWIST_STAMPED,
-    VELOCITIES,
+    ZERO_IS_REST,
     Conditions,
     Name,
     Named,
@@ -110,18 +110,18 @@ class Publish(OnTopic):
 
     topic: Topic = Field(min_length=1)
     message: dict[str, Any] = Field(default_factory=dict)
-    rest: dict[str, Any] | None = None
+    rest: Annotated[dict[str, Any] | Literal["keep"] | None, one_of("a message, or keep")] = None
     rate: float = Field(20.0, gt=0, le=1000)
     qos: Qos = "reliable"
 
     @field_validator("message", "rest")
     @classmethod
-    def _fits_either_twist(cls, message: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        return fitted_twist(message, info.data.get("type"))
+    def _fits_either_twist(cls, message: dict[str, Any] | str, info: ValidationInfo) -> dict[str, Any] | str:
+        return message if isinstance(message, str) else fitted_twist(message, info.data.get("type"))
 
     @property
     def repeats(self) -> bool:
-        return self.rest is not None or self.type in VELOCITIES
+        return isinstance(self.rest, dict) or (self.rest is None and self.type in ZERO_IS_REST)
 
 
 class Service(Part):

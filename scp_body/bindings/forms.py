@@ -21,6 +21,14 @@ from pydantic import (
 
 T = TypeVar("T")
 TWIST, TWIST_STAMPED = VELOCITIES = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
+ZERO_IS_REST = (
+    *VELOCITIES,
+    "ackermann_msgs/msg/AckermannDrive",
+    "ackermann_msgs/msg/AckermannDriveStamped",
+    "geometry_msgs/msg/Wrench",
+    "geometry_msgs/msg/WrenchStamped",
+)
+"""Types that keep a robot moving until an empty message comes."""
 _TOPIC = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 

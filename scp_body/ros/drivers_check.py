@@ -41,7 +41,7 @@ def _type_checks(embodiment: Embodiment) -> Iterator[tuple[str, Callable[..., ob
         where = f"tool {tool.name}"
         for publish in tool.publish:
             yield where, _check_template, (publish.type, "", publish.message)
-            if publish.rest:
+            if isinstance(publish.rest, dict):
                 yield (
                     f"{where}: rest",
                     lambda name, rest: to_message(ros_type(name), rest),

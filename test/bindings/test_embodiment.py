@@ -51,6 +51,7 @@ def tools(**declared):
         (tools(set={"speed": "$v"}, parameters={"v": {"min": 0, "max": 3}}), "outside of its range"),
         (tools(set={"speed": "$v"}, parameters={"v": {"min": 0, "max": 1, "default": 2}}), "at most 1"),
         (tools(set={"speed": {"$v": {"a": 1}}}, parameters={"v": {"enum": ["a", "b"]}}), "no row for 'b'"),
+        (tools(publish={"topic": "motor", "type": "std_msgs/Float64"}), "say what a stop means on motor"),
         (tools(publish=TWIST), "belongs to the actuator speed"),
         ({"reflexes": [{"when": {"scan.frnt": "< 1"}, "then": "stop"}]}, "did you mean 'scan.front'"),
         ({"reflexes": [{"when": {"scan.front": "near"}, "then": "stop"}]}, "near"),

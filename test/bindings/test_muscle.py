@@ -345,3 +345,13 @@ def test_what_an_async_tool_sets_does_not_dip_at_a_new_decision():
     bench = Bench(kind=Eager, brain=lambda situation: "go").run(0.5)
     bench.sent.clear()
     assert set(bench.run(0.5).speeds) == {1}
+
+
+@pytest.mark.parametrize(("rest", "sent"), [({"data": -1}, [5, -1]), ("keep", [5])])
+def test_rest_says_what_follows_a_published_number(rest, sent):
+    publish = {"topic": "motor", "type": "std_msgs/Float64", "message": {"data": 5}, "rest": rest}
+    bench = Bench(embodiment(actuators=[], tools=[{"name": "go", "publish": publish}, STOP])).run()
+    bench.sent.clear()
+    bench.body.invoke_tool("go")
+    bench.body.estop()
+    assert [each.fields["data"] for each in bench.sent] == sent

@@ -9,6 +9,7 @@ sensors:
     type: sensor_msgs/msg/LaserScan
     sectors_deg: {front: [-35, 35]}  # the nearest range in each sector, as scan.front
     range: [0, 2]
+    resolution: 0.1  # readings this close are one situation
     unit: m
 
 tools:

@@ -26,7 +26,9 @@ class Rover:
     def __init__(self, world: World, body: str, centre: float) -> None:
         self.world, self.body, self.centre = world, body, centre
         self.mocap = world.model.body(body).mocapid[0]
-        self.x, self.y, self.yaw = *world.rng.uniform(-1, 1, 2).tolist(), world.rng.uniform(-math.pi, math.pi)
+        self.x: float = world.rng.uniform(-1, 1)
+        self.y: float = world.rng.uniform(-1, 1)
+        self.yaw: float = world.rng.uniform(-math.pi, math.pi)
         self.speed = self.turn_rate = 0.0
         self.touching = False
         self.move()

@@ -10,6 +10,7 @@ sensors:
     type: sensor_msgs/msg/LaserScan
     sectors_deg: {front: [-30, 30], left: [30, 90], right: [-90, -30]}
     range: [0, 3.5]
+    resolution: 0.05
     unit: m
   - name: odom
     topic: odom  # 20 Hz
