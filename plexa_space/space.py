@@ -31,7 +31,7 @@ from scp_body.messages import (
     ToBodyLink,
     Verdict,
 )
-from scp_body.records import Flag, Lesson, Removal
+from scp_body.records import Flag, Lesson, Record, Removal
 from scp_body.running import Ticker, close_on_signals
 from scp_body.storage import Storage, StorageError
 
@@ -74,6 +74,7 @@ class Space:
         hub.counsel.goal, hub.approvals.approver = goal, approver
         self._guardrails: list[Guardrail] = []
         self._tickers: dict[str, Ticker] = {}
+        self._control: Any = None
         self._idle = threading.Event()
         self._idle.set()
         self._stop_flag = f"stop/space:{name}"
@@ -82,9 +83,7 @@ class Space:
             hub.stopped, missed_start = str(flag.value) if flag else "", False
         except StorageError:
             missed_start = True
-        self._unwatch = self.storage.watch(
-            lambda records: hub.mailbox.post(hub.absorb, records), from_start=missed_start
-        )
+        self._unwatch = self.storage.watch(self.absorb, from_start=missed_start)
         if brain is not None:
             self.set_brain(brain, brain_settings)
 
@@ -135,6 +134,24 @@ class Space:
     def listen(self, listener: Listener) -> None:
         """Have `listener` see bodies' messages, trail entries and changes of rules. It must be quick."""
         self._hub.listeners.append(listener)
+
+    def unlisten(self, listener: Listener) -> None:
+        self._hub.listeners = [each for each in self._hub.listeners if each != listener]
+
+    def absorb(self, records: list[Record]) -> None:
+        """Take in lessons, rules and removals that were put straight into the storage."""
+        self._hub.mailbox.post(self._hub.absorb, records)
+
+    def note(self, kind: str, text: str, body: str = "", **detail: Any) -> None:
+        """Add a line to the audit trail."""
+        self._hub.mailbox.post(lambda: self._hub.note(kind, text, body, **detail))
+
+    def serve_control(self) -> Path:
+        """Let `plexa status`, the dashboard and MCP reach this space. Returns its private socket."""
+        from plexa_space.control import serve_control
+
+        self._control = self._control or serve_control(self)
+        return self._control.path
 
     def set_brain(
         self, brain: str | Brain | Callable[..., Any], settings: BrainSettings | None = None
@@ -218,7 +235,7 @@ class Space:
                 state = self._hub.roster.by_name[manifest.body].last_seen()[0]
             self.rules.check(manifest, rule, state or None)
         identity = self.rules.store(kind, rule, origin="human")
-        self._hub.mailbox.post(self._hub.note, "correction", f"a person taught rule {identity} for {kind}")
+        self.note("correction", f"a person taught rule {identity} for {kind}")
         return identity
 
     def forget(self, identity: str, reason: str = "a person removed it") -> None:
@@ -230,7 +247,7 @@ class Space:
             removal = Removal(identity, lesson.task, reason, self.clock.wall())
             self.storage.put(removal)
             self._hub.mailbox.post(self._hub.fleet.spread, [removal])
-        self._hub.mailbox.post(self._hub.note, "correction", f"forgot {identity}: {reason}")
+        self.note("correction", f"forgot {identity}: {reason}")
 
     def manifests(self) -> list[Manifest]:
         """Of the bodies that are present."""
@@ -277,6 +294,8 @@ class Space:
 
     def close(self) -> None:
         """Stop, close the bodies of this process, and return when all is saved."""
+        if self._control:
+            self._control.close()
         self.stop()
         for body in list(self.bodies.values()):
             body.close()
