@@ -61,6 +61,11 @@ class RuleBook:
     def __len__(self) -> int:
         return len(self._ranked)
 
+    @property
+    def hindmost(self) -> StoredRule:
+        """The rule that yields to all others."""
+        return self._ranked[-1].stored
+
     def put(self, stored: StoredRule, rule: Rule | None = None) -> None:
         """Add a rule, or replace the one with its id. `rule` saves parsing it again."""
         entry = Entry(stored, rule or parse_rule(stored.spec), next(self._arrivals))

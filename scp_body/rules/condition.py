@@ -85,9 +85,11 @@ class Condition:
         return 1.0 - (value - self.high) / above if self.high < value < self.high + above else 0.0
 
     @property
-    def meaning(self) -> tuple[object, ...]:
+    def meaning(self) -> str:
         """Equal for two conditions that differ only in spelling."""
-        return (self._name, self.type, self.low, self.high, self.excluded, self.margins)
+        values = (self.low, self.high, *sorted(self.excluded))
+        exact = [int(value) if type(value) is float and value.is_integer() else value for value in values]
+        return ascii((self._name, exact, self.margins is not None))
 
     def __str__(self) -> str:
         text = str(self.given).strip()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -75,13 +75,16 @@ class Rule:
         return (self.then,) if self.otherwise is None else (self.then, self.otherwise)
 
     @property
-    def meaning(self) -> Hashable:
-        """Equal for two rules that differ only in spelling, order or explanation."""
-        terms = Counter(
-            (term.weight, term.needed, frozenset(condition.meaning for condition in term.conditions))
+    def meaning(self) -> str:
+        """Equal, in any process, for two rules that differ only in spelling, order or explanation."""
+        terms = sorted(
+            (term.weight, term.needed, sorted(condition.meaning for condition in term.conditions))
             for term in self.terms
         )
-        return frozenset(terms.items()), self.threshold, tuple(map(as_call, self.decisions))
+        calls = [(call.tool, call.arguments) for call in map(as_call, self.decisions)]
+        # Read back with whole numbers as floats, so that 1 and 1.0 are one argument.
+        decisions = json.loads(json.dumps(calls), parse_int=float)
+        return json.dumps([terms, self.threshold, decisions], sort_keys=True)
 
     def __str__(self) -> str:
         if "when" in self.spec:

@@ -16,12 +16,11 @@ from scp_body.rules.variable import Variable
 from scp_body.situation import Situation
 
 _LARGEST = sys.float_info.max
-_COLUMNS = {
-    # One row a condition, a term and a rule, in that order.
-    **{"slot": "q", "low": "d", "high": "d", "term": "q", "owner": "q"},
-    **{"needed": "d", "weight": "d", "rule": "q"},
-    "threshold": "d",
-}
+_COLUMNS = (
+    {"slot": "q", "low": "d", "high": "d", "term": "q", "owner": "q"}  # One row a condition,
+    | {"needed": "d", "weight": "d", "rule": "q"}  # a term,
+    | {"threshold": "d"}  # and a rule.
+)
 
 
 class Sieve:

@@ -1,0 +1,152 @@
+"""Judging rules by the brain's answers and by outcomes, and deciding where each may serve."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from itertools import islice
+from typing import NamedTuple
+
+from plexa_space.rules.casebook import Case, Casebook, key_of
+from plexa_space.rules.footing import Footing
+from plexa_space.rules.kept import Kept
+from plexa_space.rules.library import Library
+from scp_body.clock import Clock
+from scp_body.decision import MEMORY_SOURCES, Answer, Decision
+from scp_body.errors import InputError
+from scp_body.messages import Manifest
+from scp_body.records import Outcome
+from scp_body.rules import Rule
+from scp_body.rules.book import choose
+from scp_body.situation import Situation
+
+MAX_WEIGHED = 32
+"""Of the rules that answer one situation, only so many of the foremost are tried or judged."""
+MAX_FOOTINGS = 256
+MAX_DISPUTES = 16
+DISPUTE_LASTS = 120.0
+"""Seconds. With no second opinion by then, or with too many disputes open, the first one counts."""
+
+
+class _Dispute(NamedTuple):
+    """The rules, by id, that the brain has contradicted once."""
+
+    rules: list[str]
+    case: Case
+    since: float
+
+
+class Judge:
+    """Not thread-safe."""
+
+    def __init__(self, library: Library, budget: float, clock: Clock) -> None:
+        self.budget = budget
+        self.casebooks: defaultdict[str, Casebook] = defaultdict(Casebook)
+        self._library = library
+        self._clock = clock
+        self._footings: dict[tuple[Rule, str], Footing] = {}
+        self._disputes: dict[tuple[str, str], _Dispute] = {}
+
+    def answer(self, manifest: Manifest, task: str, situation: Situation) -> Answer | None:
+        """The answer of the foremost rule whose record lets it serve here."""
+        self._casebook(manifest, task)
+        self._lapse_disputes()
+        serving = (
+            (entry, scored)
+            for entry, scored in islice(self._library.matches(manifest.kind, task, situation), MAX_WEIGHED)
+            if self._serves(self._library.kept[entry.stored.id], manifest, task, situation, scored[0] or "")
+        )
+        return choose(serving, self._library.tie)
+
+    def admit(self, manifest: Manifest, task: str, rule: Rule) -> None:
+        """Raise InputError if a new rule is at odds with what the brain itself has answered."""
+        self._casebook(manifest, task)
+        if contradiction := self._footing(rule, task).contradiction(self.budget):
+            raise InputError(contradiction)
+
+    def observe(self, manifest: Manifest, task: str, case: Case, second_opinion: bool) -> Decision | None:
+        """Weigh an answer of the brain's. Returns a rule's decision that it should be shown."""
+        book, key = self._casebook(manifest, task), (task, key_of(case.situation))
+        book.add(case)
+        if dispute := self._disputes.pop(key, None):
+            self._settle(task, dispute.rules, case)
+        if dispute or second_opinion:
+            return None
+        contradicted: dict[str, Decision] = {}
+        for kept, decision in self._covering(manifest.kind, task, case.situation):
+            if book.accepts(case, decision):
+                self._settle(task, [kept.stored.id], case)
+            elif kept.doubted and not kept.audits.supports(self.budget):
+                self._library.update(kept, "its answer failed, and the brain now says otherwise")
+            elif not (book.failures and self._footing(kept.rule, task).has_failed(case)):
+                contradicted[kept.stored.id] = decision
+        if contradicted:
+            self._disputes[key] = _Dispute(list(contradicted), case, self._clock.now())
+        self._lapse_disputes()
+        return next(iter(contradicted.values()), None)
+
+    def observe_outcome(self, manifest: Manifest, outcome: Outcome) -> None:
+        book, own = self._casebook(manifest, outcome.task), self._library.kept.get(outcome.rule)
+        decided = own and own.rule.decide(outcome.situation)
+        # Where a guardrail or a person put another decision in its place, the rule was not tried.
+        if own and decided and book.agreement.agree(decided, outcome.decision):
+            self.record_outcome(own, outcome.success)
+        if outcome.success or outcome.source not in {*MEMORY_SOURCES, "brain", "rule"}:
+            return
+        book.fail(outcome)
+        # Only the failures of other sources are heard of, so they would wear down any rule in time.
+        # They count against those with no record to speak of, or in doubt already.
+        for kept, decision in self._covering(manifest.kind, outcome.task, outcome.situation):
+            unproven = kept is not own and (kept.young or kept.doubted)
+            if unproven and book.agreement.agree(decision, outcome.decision):
+                self.record_outcome(kept, False)
+
+    def record_outcome(self, kept: Kept, success: bool) -> None:
+        kept.ended(success, self.budget)
+        self._library.update(kept, kept.fault(self.budget))
+
+    def _serves(
+        self, kept: Kept, manifest: Manifest, task: str, situation: Situation, decision: Decision
+    ) -> bool:
+        if kept.rests(self.budget):
+            return False
+        if kept.human or not manifest.acts:
+            return True
+        footing = self._footing(kept.rule, task)
+        if kept.borne_out(self.budget):
+            return not footing.is_contested(situation, safe_only=True)
+        return footing.is_near(situation, decision) and not footing.is_contested(situation, safe_only=False)
+
+    def _covering(self, kind: str, task: str, situation: Situation) -> list[tuple[Kept, Decision]]:
+        """The taught rules that answer a situation, each with its decision."""
+        matches = islice(self._library.matches(kind, task, situation), MAX_WEIGHED)
+        found = [(self._library.kept[entry.stored.id], scored[0] or "") for entry, scored in matches]
+        return [(kept, decision) for kept, decision in found if not kept.human]
+
+    def _settle(self, task: str, rules: list[str], case: Case) -> None:
+        book = self.casebooks[task]
+        for kept in filter(None, map(self._library.kept.get, rules)):
+            if decision := kept.rule.decide(case.situation):
+                kept.audited(book.accepts(case, decision), book.is_safe(case.decision))
+                self._library.update(kept, kept.fault(self.budget))
+
+    def _lapse_disputes(self) -> None:
+        while self._disputes:
+            key, dispute = next(iter(self._disputes.items()))
+            if len(self._disputes) <= MAX_DISPUTES and self._clock.now() < dispute.since + DISPUTE_LASTS:
+                return
+            del self._disputes[key]
+            self._settle(key[0], dispute.rules, dispute.case)
+
+    def _casebook(self, manifest: Manifest, task: str) -> Casebook:
+        book = self.casebooks[task]
+        book.declare(manifest)
+        return book
+
+    def _footing(self, rule: Rule, task: str) -> Footing:
+        book, footing = self.casebooks[task], self._footings.pop((rule, task), None)
+        if footing is None or footing.version != book.version:
+            footing = Footing(rule, book)
+        self._footings[rule, task] = footing
+        if len(self._footings) > MAX_FOOTINGS:
+            del self._footings[next(iter(self._footings))]
+        return footing

@@ -1,0 +1,102 @@
+"""A rule in memory, with its record, and what that record allows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from scp_body.memory.evidence import FEWEST_AUDITS, Evidence
+from scp_body.records import StoredRule
+from scp_body.rules import HUMAN, Rule
+
+YOUNG = 10
+"""With fewer verdicts than this, one failure is enough to have the brain asked again."""
+JUDGED_BY_OUTCOMES = 0.25
+"""What is left of the audit rate where outcomes judge a rule's answers anyway."""
+
+
+class Kept:
+    """A rule and its three records.
+
+    `outcomes` is how its answers ended, `audits` whether the brain agreed, and `safe` the same where
+    the brain chose the safe tool. It is `doubted` from a failure until the brain has spoken again.
+    """
+
+    __slots__ = ("audits", "doubted", "outcomes", "rule", "safe", "stored", "verdicts")
+
+    def __init__(self, stored: StoredRule, rule: Rule) -> None:
+        # A rule that was adopted from another task must earn trust again.
+        record: Mapping[str, Any] = stored.record if stored.record.get("task") == stored.task else {}
+        self.stored = stored
+        self.rule = rule
+        self.outcomes = Evidence.from_data(record.get("outcomes", {}))
+        self.audits = Evidence.from_data(record.get("audits", {}))
+        self.safe = Evidence.from_data(record.get("safe", {}))
+        self.doubted = bool(record.get("doubted"))
+        self.verdicts = int(record.get("verdicts", 0))
+        if stored.record and not record:
+            self.restate()
+
+    @property
+    def human(self) -> bool:
+        return self.stored.origin == HUMAN
+
+    @property
+    def overall(self) -> Evidence:
+        one, other = self.outcomes, self.audits
+        return Evidence(one.right + other.right, one.wrong + other.wrong, max(one.streak, other.streak))
+
+    @property
+    def young(self) -> bool:
+        return self.overall.count < YOUNG
+
+    def restate(self) -> None:
+        """Bring `stored` level with the records."""
+        record = {
+            "task": self.stored.task,
+            "verdicts": self.verdicts,
+            "outcomes": self.outcomes.to_data(),
+            "audits": self.audits.to_data(),
+            "safe": self.safe.to_data(),
+            "doubted": self.doubted,
+        }
+        confidence = 1.0 if self.human else self.overall.confidence
+        self.stored = replace(self.stored, confidence=confidence, record=record)
+
+    def ended(self, success: bool, budget: float) -> None:
+        """Count the outcome of one of its answers."""
+        self.verdicts += 1
+        self.outcomes.record(success)
+        if not success and not self.human and (self.young or self.outcomes.refutes(budget)):
+            self.doubted = True
+
+    def audited(self, agreed: bool, safe: bool) -> None:
+        """Count the brain's word. `safe` is whether the brain chose the safe tool."""
+        self.verdicts += 1
+        self.audits.record(agreed)
+        self.doubted = self.doubted and not agreed
+        if safe:
+            self.safe.record(agreed)
+
+    def rests(self, budget: float) -> bool:
+        """Whether the brain should be asked in its place. Those answers can clear it, or retire it."""
+        return not self.human and (self.doubted or self.audits.refutes(budget) or self.safe.refutes(budget))
+
+    def borne_out(self, budget: float) -> bool:
+        """Whether audits show it to be within budget, and it is not known to miss the safe tool."""
+        return self.audits.supports(budget) and (self.safe.error or 0.0) <= budget
+
+    def fault(self, budget: float) -> str:
+        """Why it should be retired, or "". A person's rule never is."""
+        faults = (
+            (self.outcomes, "its answers kept failing"),
+            (self.safe, "it kept missing the safe tool"),
+            (self.audits, "the brain kept disagreeing"),
+        )
+        return next((why for record, why in faults if not self.human and record.fails_out(budget)), "")
+
+    def audit_rate(self, budget: float) -> float:
+        rate = self.overall.audit_rate(budget)
+        judged = self.outcomes.count and not self.overall.streak
+        return max(FEWEST_AUDITS, rate * JUDGED_BY_OUTCOMES) if judged else rate

@@ -1,0 +1,288 @@
+"""Rules that a brain or a person has taught, for all bodies of a kind and across runs."""
+
+from __future__ import annotations
+
+import logging
+import random
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from plexa_space.rules.casebook import Case
+from plexa_space.rules.judge import Judge
+from plexa_space.rules.library import Library
+from plexa_space.rules.restoring import recall
+from plexa_space.rules.vetting import vet
+from scp_body.clock import REAL_CLOCK, Clock
+from scp_body.decision import Answer, Decision, decision_from_data
+from scp_body.errors import InputError
+from scp_body.guardrails import Guardrail, consult
+from scp_body.memory.evidence import check_budget
+from scp_body.messages import Manifest, Refusal
+from scp_body.records import Lesson, Outcome, Record, Removal, StoredRule, TrailEntry, new_id
+from scp_body.rules import HUMAN, parse_rule
+from scp_body.rules.variable import Variable, plain
+from scp_body.situation import Situation, snapshot
+from scp_body.storage import Storage, StorageError, open_storage
+
+log = logging.getLogger("plexa_space")
+
+
+class VerticalMemory:
+    """Safe from any thread. Only opening, `flush` and `close` wait for the storage.
+
+    `location` is a file, a Postgres URL or an open Storage; with none, rules stay in memory.
+    `tie` is the decision where equal rules disagree. Past `max_rules` taught rules for one kind and
+    task, the least confident makes room.
+    """
+
+    def __init__(
+        self,
+        location: str | Path | Storage | None = None,
+        *,
+        allowed_variables: Iterable[str] | None = None,
+        error_budget: float = 0.05,
+        clock: Clock = REAL_CLOCK,
+        rng: random.Random | None = None,
+        tie: Decision | None = None,
+        max_rules: int = 20_000,
+    ) -> None:
+        budget = check_budget(error_budget)
+        if isinstance(allowed_variables, str):
+            raise InputError(f"allowed_variables is {allowed_variables!r}; it must be a list of names")
+        if type(max_rules) is not int or max_rules < 1:
+            raise InputError(f"max_rules is {max_rules!r}; it must be a whole number of at least 1")
+        self.allowed_variables = (
+            None if allowed_variables is None else frozenset(Variable(n).name for n in allowed_variables)
+        )
+        tie = None if tie is None else decision_from_data(tie)
+        self.on_change: Callable[[StoredRule | Removal], object] | None = None
+        """Hears of each rule that is added or removed here, on the thread that did it."""
+        self.storage = location if isinstance(location, Storage) else open_storage(location, clock=clock)
+        self._owns_storage = self.storage is not location
+        self._clock = clock
+        self._rng = rng or random.Random()
+        self._lock = threading.Lock()
+        self._library = Library(self.storage, clock, tie, max_rules)
+        self._judge = Judge(self._library, budget, clock)
+        self._guardrails: tuple[Guardrail, ...] = ()
+        self._counts = dict.fromkeys(("taught", "refused", "audits", "replaced", "forbidden"), 0)
+        self._hits = self._misses = 0
+        self._closed = missed_start = False
+        try:
+            self.absorb(recall(self.storage))
+        except StorageError:
+            missed_start = True
+        self._unwatch = self.storage.watch(self.absorb, from_start=missed_start)
+
+    def __enter__(self) -> VerticalMemory:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def store(self, kind: str, spec: Mapping[str, Any], *, origin: str = "brain", task: str = "") -> str:
+        """Keep a rule for a kind of body, and return its id. With no `task` it serves under every one.
+
+        With `origin="human"` it is a person's: it comes before all taught rules, and is never retired.
+        """
+        for name, value in (("kind", kind), ("origin", origin), ("task", task or "any")):
+            if not (isinstance(value, str) and value.strip() and value.isprintable()):
+                raise InputError(f"{name} is {value!r:.60}; it must be a name")
+        if self._closed:
+            raise InputError("this VerticalMemory is closed, so the rule would be lost")
+        rule = parse_rule(spec, self.allowed_variables)
+        with self._changing():
+            return self._library.store(kind, "" if origin == HUMAN else task or "", rule, origin)
+
+    def evaluate(
+        self, kind: str, situation: Situation, *, bypass_cache: bool = False, task: str | None = None
+    ) -> Answer | None:
+        """The foremost rule's answer, or None where no rule knows or a guardrail refuses.
+
+        Rules that a brain taught in a space are those of `task`: by default, the kind's latest.
+        """
+        if type(situation) is not dict and not isinstance(situation, Mapping):
+            raise InputError(f"a situation is a mapping from names to values, not {situation!r:.60}")
+        if bypass_cache:
+            return None
+        with self._lock:
+            answer = self._library.evaluate(kind, task, situation)
+            if answer is None:
+                self._misses += 1
+                return None
+            self._hits += 1
+        return self._guard(situation, answer) if self._guardrails else answer
+
+    def add_guardrail(self, guardrail: Guardrail) -> None:
+        """Put every answer of a rule to `guardrail(situation, decision)`.
+
+        It returns None to let it pass, False to refuse it, or another decision.
+        """
+        if not callable(guardrail):
+            raise InputError(f"a guardrail is a function(situation, decision), not {guardrail!r:.60}")
+        with self._lock:
+            self._guardrails += (guardrail,)
+
+    def record_outcome(self, rule: str | Answer, success: bool) -> None:
+        """Say how a rule's answer ended. Give the answer or the rule's id; the rule may have gone."""
+        if not isinstance(plain(success), bool):
+            raise InputError(f"success is {success!r:.60}; it must be True or False")
+        if not isinstance(rule, (str, Answer)):
+            raise InputError(f"{rule!r:.60} is neither an answer nor the id of a rule")
+        if isinstance(rule, Answer) and (not rule.why.rule or rule.why.note.startswith(_REPLACED)):
+            return
+        identity = rule if isinstance(rule, str) else rule.why.rule
+        with self._changing():
+            if kept := self._library.kept.get(identity):
+                self._judge.record_outcome(kept, bool(success))
+            elif not self._library.has_removed(identity):
+                raise InputError(
+                    f"no rule has the id {identity!r:.60}; give an answer, or what store returned"
+                )
+
+    def forget(self, rule_id: str, reason: str = "a person removed it") -> bool:
+        """Remove a rule, here and wherever it was copied. Returns whether there was one."""
+        with self._changing():
+            return self._library.remove(rule_id, reason)
+
+    def rules(self, kind: str | None = None) -> list[StoredRule]:
+        """The rules of one kind or of all, under every task, the oldest first."""
+        with self._lock:
+            found = [kept.stored for kept in self._library.kept.values()]
+        return sorted((rule for rule in found if kind in (None, rule.kind)), key=lambda rule: rule.created)
+
+    def stats(self) -> dict[str, int]:
+        with self._lock:
+            library = self._library
+            return {
+                "rules": len(library.kept),
+                "human": sum(map(len, library.humans.values())),
+                "hits": self._hits,
+                "misses": self._misses,
+                **self._counts,
+                **library.counts,
+            }
+
+    def flush(self) -> None:
+        self.storage.flush()
+
+    def close(self) -> None:
+        """Write what is pending. A storage that was given stays open."""
+        if not self._closed:
+            self._closed = True
+            self._unwatch()
+            (self.storage.close if self._owns_storage else self.storage.flush)()
+
+    # The rest is what a space calls.
+
+    def check(self, manifest: Manifest, spec: object, situation: Situation | None = None) -> None:
+        """Raise InputError unless the rule is well formed, and fits the body's tools and variables."""
+        vet(manifest, spec, situation, self.allowed_variables)
+
+    def observe(
+        self,
+        manifest: Manifest,
+        task: str,
+        situation: Situation,
+        decision: Decision,
+        also_ok: Iterable[Decision] = (),
+        second_opinion: bool = False,
+    ) -> Decision | None:
+        """Weigh an answer of the brain's. Returns a rule's differing answer, to be put to it once more."""
+        case = Case(snapshot(situation), decision, tuple(also_ok))
+        with self._changing():
+            return self._judge.observe(manifest, task, case, second_opinion)
+
+    def observe_outcome(self, manifest: Manifest, outcome: Outcome) -> None:
+        """Weigh how a decision ended, whatever its source."""
+        with self._changing():
+            self._judge.observe_outcome(manifest, outcome)
+
+    def teach(self, manifest: Manifest, task: str, spec: object, origin: str) -> str:
+        """Keep a rule that came with the answer just observed. Raises InputError to refuse it."""
+        with self._changing():
+            library, case = self._library, self._judge.casebooks[task].newest
+            origin = "brain" if origin == HUMAN else origin
+            try:
+                rule = vet(manifest, spec, case and case.situation, self.allowed_variables)
+                for scope in (task, ""):
+                    if known := library.find(manifest.kind, scope, rule, origin):
+                        return known.stored.id
+                self._judge.admit(manifest, task, rule)
+                identity = library.teach(manifest.kind, task, rule, origin)
+            except InputError:
+                self._counts["refused"] += 1
+                raise
+            self._counts["taught"] += 1
+            return identity
+
+    def answer(self, manifest: Manifest, task: str, situation: Situation) -> Answer | None:
+        """Like `evaluate`, but None where the error budget calls for the brain."""
+        with self._changing():
+            self._library.latest_task[manifest.kind] = task
+            answer = self._judge.answer(manifest, task, situation)
+            if answer is None:
+                self._misses += 1
+                return None
+            self._hits += 1
+        return self._guard(situation, answer) if self._guardrails else answer
+
+    def audit_due(self, answer: Answer) -> bool:
+        """Whether to have the brain check this answer. A person's rule is not the brain's to judge."""
+        with self._lock:
+            kept = self._library.kept.get(answer.why.rule)
+            due = bool(kept and not kept.human and self._rng.random() < kept.audit_rate(self._judge.budget))
+            self._counts["audits"] += due
+            return due
+
+    def human_rules(self, kind: str) -> tuple[StoredRule, ...]:
+        with self._lock:
+            return tuple(kept.stored for kept in self._library.humans.get(kind, {}).values())
+
+    def absorb(self, records: Iterable[Record]) -> None:
+        """Take in what is in the storage already. Nothing is written or announced."""
+        with self._lock:
+            removed: dict[str, list[str]] = {}
+            for record in records:
+                if isinstance(record, (StoredRule, Removal)):
+                    self._library.absorb(record)
+                if isinstance(record, Removal):
+                    removed.setdefault(record.task, []).append(record.id)
+                elif isinstance(record, Lesson):
+                    case = Case(record.situation, record.decision, record.also_ok, record.id)
+                    self._judge.casebooks[record.task].add(case)
+                elif isinstance(record, Outcome):
+                    self._judge.casebooks[record.task].fail(record)
+            for task in removed.keys() & self._judge.casebooks.keys():
+                self._judge.casebooks[task].drop(removed[task])
+
+    def _guard(self, situation: Situation, answer: Answer) -> Answer | None:
+        word = consult(self._guardrails, situation, answer.decision)
+        if word is answer.decision:
+            return answer
+        with self._lock:
+            self._counts["forbidden" if isinstance(word, Refusal) else "replaced"] += 1
+            forbidden = self._counts["forbidden"]
+        if not isinstance(word, Refusal):
+            return answer.replaced_by(word)
+        text = f"refused {answer.decision} from rule {answer.why.rule}: {word.reason}"
+        self.storage.put(TrailEntry(new_id(), self._clock.wall(), "refusal", "", text))
+        if forbidden.bit_count() == 1:
+            log.warning("%s (%d refused so far)", text, forbidden)
+        return None
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Hold the lock, and announce the changes once it is free."""
+        with self._lock:
+            yield
+            changes, self._library.changes = self._library.changes, []
+        for change in changes:
+            if self.on_change:
+                self.on_change(change)
+
+
+_REPLACED = "a guardrail put this in place of"
