@@ -40,6 +40,7 @@ class RestWire:
         self._client = client
         self._inbox = inbox
         self._pushes = False
+        self._discovered: Any = None
         self._called = asyncio.Event()
         self._drained: list[tuple[Report, float]] = []
 
@@ -53,6 +54,8 @@ class RestWire:
                 await self._check()
             if inbox.wants_events():
                 await self._drain()
+            if self._drained:  # They may be from a body that has just come back with other tools.
+                await self._discover()
             # After the events, so that no event is judged on a state older than itself.
             if (state := await self._client.get("state")) is not None:
                 inbox.put(Report(wire.read_state(state)))
@@ -72,7 +75,13 @@ class RestWire:
         health = await self._client.get("health")
         if isinstance(health, Mapping) and health.get("ok") is False:
             raise InputError(f"GET /health says {health!r:.120}")
-        self._inbox.discover(await self._client.get("discover") or {})
+        await self._discover()
+
+    async def _discover(self) -> None:
+        reply = await self._client.get("discover") or {}
+        if reply != self._discovered:
+            self._inbox.discover(reply)
+            self._discovered = reply
 
     async def _drain(self) -> None:
         inbox, reply = self._inbox, await self._client.get("events", drains=True)

@@ -148,12 +148,16 @@ def test_a_body_that_is_not_up_yet_joins_later_and_may_come_back_with_other_tool
     with remote:
         until(lambda: remote.names == ["halt"])
         first_task = body.stats()["task"]
-    until(lambda: "cannot be reached" in space.stats()["bodies"]["cart"]["fault"])
+    until(lambda: body.fault() and space.stats()["bodies"]["cart"]["fault"])
     remote.tools = {"lift-arm": {"description": "Lift."}}
     remote.emit()
     with remote:
         until(lambda: remote.names == ["halt", "lift-arm"])
-    assert body.stats()["task"] != first_task
+        assert body.stats()["task"] != first_task
+        remote.tools = TOOLS
+        remote.emit()
+        until(lambda: len(remote.calls) == 3)
+    assert (remote.names[-1], body.stats()["task"]) == ("halt", first_task)
 
 
 def test_a_slow_body_is_marked_delays_no_other_and_loses_no_event(remote, join):
