@@ -110,9 +110,11 @@ class Remotes:
         for remote in self._by_name.values():
             remote.watch(time.monotonic() < self._watch_until)
 
-    def watch_decisions(self) -> None:
-        """Have the space's listeners see every decision for a while, and not only the refused ones."""
-        self._watch_until = time.monotonic() + WATCH_FOR
+    def watch_decisions(self) -> bool:
+        """Have the space's listeners see every decision for a while. Returns whether they did already."""
+        now = time.monotonic()
+        before, self._watch_until = self._watch_until, now + WATCH_FOR
+        return now < before
 
     def close(self) -> None:
         self._topics.close()

@@ -21,9 +21,12 @@ from typing import Any
 from rclpy.parameter import Parameter
 from scp_msgs import msg, srv
 
+from plexa_space.control.live import Live
+from plexa_space.control.local import offer
+from plexa_space.control.verbs import FILE_VERBS, Control
 from plexa_space.ros.remotes import Remotes
 from plexa_space.space import Space
-from scp_body.errors import InputError, unknown
+from scp_body.errors import InputError
 from scp_body.loading import parse_data
 from scp_body.messages import ApprovalRequest
 from scp_body.ros.codec import encode, from_values, to_counters, to_json, typed_call
@@ -67,6 +70,8 @@ class SpaceNode(ManagedNode):
         self.serve(undo, srv.SetGoal, "~/set_goal", _answering(self._set_goal))
         self.serve(undo, srv.Approve, "~/approve", _answering(self._approve))
         self.serve(undo, srv.EmergencyStop, "~/estop", _answering(self._estop))
+        self._verbs = undo.enter_context(Control(space.storage, Live(space, self.stats, self._follow)))
+        undo.enter_context(offer(self._verbs, space, self.get_fully_qualified_name()))
         self.serve(undo, srv.Control, "~/control", self._control)
         threading.Thread(target=self._check_brain, name="plexa-check", daemon=True).start()
 
@@ -93,9 +98,11 @@ class SpaceNode(ManagedNode):
 
     def control(self, verb: str, arguments: Mapping[str, Any]) -> Any:
         """Carry out one verb of the control interface. This runs on a worker thread."""
-        if verb != "stats":
-            raise InputError(unknown("verb", verb, ["stats"]))
-        return self.stats()
+        if verb in FILE_VERBS:
+            raise InputError(
+                f"`{verb}` is not offered over ROS; run it on the space's machine, or give --memory"
+            )
+        return self._verbs.send(verb, arguments)
 
     def health(self) -> Health:
         stats = self.stats()
@@ -116,6 +123,10 @@ class SpaceNode(ManagedNode):
         self._brain_problems = brain.check() if brain else []
         for problem in self._brain_problems:
             self.get_logger().error(f"brain: {problem}")
+
+    def _follow(self) -> bool:
+        remotes = self._remotes
+        return remotes.watch_decisions() if remotes else True
 
     def _note_world(self, report: Any) -> None:
         self._world = report
@@ -175,14 +186,13 @@ class SpaceNode(ManagedNode):
                 raise InputError(f"arguments is {request.arguments!r:.60}; it must be a JSON object")
             return to_json(self.control(request.verb, arguments))
 
-        if self._remotes:
-            self._remotes.watch_decisions()
         pending: Future[Future[str]] = Future()
         self.space.clock.spawn(work, pending.set_result)
         try:
             return srv.Control.Response(success=True, result=(await self.outcome_of(pending)).result())
         except Exception as error:
-            return srv.Control.Response(message=str(error) or repr(error))
+            kind = to_json({"bad_input": isinstance(error, InputError)})
+            return srv.Control.Response(message=str(error) or repr(error), result=kind)
 
 
 def _answering(act: Callable[[Any], str]) -> Callable[[Any, Any], Any]:

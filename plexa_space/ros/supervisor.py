@@ -28,14 +28,15 @@ class Supervisor:
         self.running: dict[Process, subprocess.Popen[bytes]] = {}
 
     def start(self, process: Process) -> None:
-        """Each has a session of its own, so a Ctrl-C at the terminal reaches it only by `stop`."""
+        """Each has a process group of its own, so a Ctrl-C at the terminal reaches it only by `stop`."""
         self.running[process] = subprocess.Popen(
             [sys.executable, "-m", process.module, *process.arguments, *self._plan.ros_arguments],
             env=os.environ | self._plan.environment | {PARENT_VARIABLE: str(os.getpid())},
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
+            # Not a new session: Linux shares the CPU out by session, and a niced worker would lose its nice.
+            preexec_fn=os.setpgrp,
         )
 
     def reap(self) -> list[tuple[Process, int]]:

@@ -6,13 +6,18 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import QoSProfile
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from scp_body.ros.codec import decode
 
 
 class Topics:
-    """The endpoints that one part of a node has made, to be closed together."""
+    """The endpoints that one part of a node has made, to be closed together.
+
+    They have none of rclpy's handlers for QoS events, each of which would add to every wake.
+    """
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -23,11 +28,15 @@ class Topics:
         return len(self._publishers) + len(self._subscriptions)
 
     def publisher(self, kind: Any, topic: str, qos: QoSProfile) -> Any:
-        self._publishers.append(self._node.create_publisher(kind, topic, qos))
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        self._publishers.append(self._node.create_publisher(kind, topic, qos, event_callbacks=quiet))
         return self._publishers[-1]
 
     def subscribe(self, kind: Any, topic: str, qos: QoSProfile, callback: Callable[[Any], None]) -> Any:
-        self._subscriptions.append(self._node.create_subscription(kind, topic, callback, qos))
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self._subscriptions.append(
+            self._node.create_subscription(kind, topic, callback, qos, event_callbacks=quiet)
+        )
         return self._subscriptions[-1]
 
     def hear(self, kind: Any, topic: str, qos: QoSProfile, receive: Callable[[Any], object]) -> Any:
