@@ -59,7 +59,7 @@ class VerticalMemory:
         )
         tie = None if tie is None else decision_from_data(tie)
         self.on_change: Callable[[StoredRule | Removal], object] | None = None
-        """Hears of each rule that is added or removed here, on the thread that did it."""
+        """Hears of each new rule and each removal made here, on the thread that made it."""
         self.storage = location if isinstance(location, Storage) else open_storage(location, clock=clock)
         self._owns_storage = self.storage is not location
         self._clock = clock
@@ -137,7 +137,7 @@ class VerticalMemory:
         identity = rule if isinstance(rule, str) else rule.why.rule
         with self._changing():
             if kept := self._library.kept.get(identity):
-                self._judge.record_outcome(kept, bool(success))
+                self._judge.record_outcome(kept, bool(success), kept.stored.task)
             elif not self._library.has_removed(identity):
                 raise InputError(
                     f"no rule has the id {identity!r:.60}; give an answer, or what store returned"
@@ -190,9 +190,13 @@ class VerticalMemory:
         decision: Decision,
         also_ok: Iterable[Decision] = (),
         second_opinion: bool = False,
+        lesson: str = "",
     ) -> Decision | None:
-        """Weigh an answer of the brain's. Returns a rule's differing answer, to be put to it once more."""
-        case = Case(snapshot(situation), decision, tuple(also_ok))
+        """Weigh an answer of the brain's. Returns a rule's differing answer, to be put to it once more.
+
+        `lesson` is the id that bodies learn the answer under.
+        """
+        case = Case(snapshot(situation), decision, tuple(also_ok), lesson)
         with self._changing():
             return self._judge.observe(manifest, task, case, second_opinion)
 
@@ -242,22 +246,25 @@ class VerticalMemory:
         with self._lock:
             return tuple(kept.stored for kept in self._library.humans.get(kind, {}).values())
 
+    def failures(self, task: str) -> tuple[Outcome, ...]:
+        """The decisions that have lately failed on a task, in earlier runs too, the oldest first."""
+        with self._lock:
+            return tuple(self._judge.casebooks[task].failures)
+
     def absorb(self, records: Iterable[Record]) -> None:
         """Take in what is in the storage already. Nothing is written or announced."""
         with self._lock:
-            removed: dict[str, list[str]] = {}
+            casebooks = self._judge.casebooks
             for record in records:
                 if isinstance(record, (StoredRule, Removal)):
                     self._library.absorb(record)
-                if isinstance(record, Removal):
-                    removed.setdefault(record.task, []).append(record.id)
+                if isinstance(record, Removal) and record.task in casebooks:
+                    casebooks[record.task].drop(record.id)
                 elif isinstance(record, Lesson):
                     case = Case(record.situation, record.decision, record.also_ok, record.id)
-                    self._judge.casebooks[record.task].add(case)
+                    casebooks[record.task].add(case)
                 elif isinstance(record, Outcome):
-                    self._judge.casebooks[record.task].fail(record)
-            for task in removed.keys() & self._judge.casebooks.keys():
-                self._judge.casebooks[task].drop(removed[task])
+                    casebooks[record.task].fail(record)
 
     def _guard(self, situation: Situation, answer: Answer) -> Answer | None:
         word = consult(self._guardrails, situation, answer.decision)

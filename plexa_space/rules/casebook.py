@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from scp_body.decision import Decision
@@ -37,6 +36,8 @@ class Casebook:
 
     def __init__(self) -> None:
         self.cases: dict[str, Case] = {}
+        self.lessons: dict[str, Case] = {}
+        """The cases that bodies have learned, by the lesson's id, even those since replaced."""
         self.failures: deque[Outcome] = deque(maxlen=MAX_FAILURES)
         self.version = 0
         self.agreement = Agreement()
@@ -67,6 +68,8 @@ class Casebook:
             self.agreement.note(case.decision)
 
     def add(self, case: Case) -> None:
+        if case.lesson in self.lessons:
+            return
         key = key_of(case.situation)
         self.version += 1
         self._answers += 1
@@ -74,20 +77,18 @@ class Casebook:
         if (old := self.cases.pop(key, None)) and not self.accepts(old, case.decision):
             self._reversals += not self.accepts(case, old.decision)
         self.cases[key] = case
-        if len(self.cases) > MAX_CASES:
-            del self.cases[next(iter(self.cases))]
+        if case.lesson:
+            self.lessons[case.lesson] = case
+        for kept in (self.cases, self.lessons):
+            if len(kept) > MAX_CASES:
+                del kept[next(iter(kept))]
 
     def fail(self, outcome: Outcome) -> None:
-        """Note a failed decision. If it was the brain's answer there, that is no longer a case."""
         self.version += 1
         self.failures.append(outcome)
-        key = key_of(outcome.situation)
-        if key in self.cases and self.agreement.agree(self.cases[key].decision, outcome.decision):
-            del self.cases[key]
 
-    def drop(self, lessons: Iterable[str]) -> None:
-        gone = set(lessons)
-        for key in [key for key, case in self.cases.items() if case.lesson in gone]:
+    def drop(self, lesson: str) -> None:
+        if (case := self.lessons.pop(lesson, None)) and self.cases.get(key := key_of(case.situation)) is case:
             self.version += 1
             del self.cases[key]
 

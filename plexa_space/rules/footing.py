@@ -55,14 +55,25 @@ class Footing:
         A brain that does not know of the failure repeats its guess. That says nothing against the
         rule that corrected it. Choosing the safe tool always counts.
         """
-        point, agreement = self._point(case.situation), self._book.agreement
-        failed = [decision for decision, there in self._failures if self._near(point, there)]
+        failed, agreement = self._failed_near(case), self._book.agreement
         own = self._rule.decide(case.situation)
         return (
             not self._book.is_safe(case.decision)
             and agreement.accepts(failed, case.decision)
             and not (own and agreement.accepts(failed, own))
         )
+
+    def failing_lessons(self) -> list[str]:
+        """The lessons that say what the rule says, near where that has failed."""
+        agreement = self._book.agreement
+        return [
+            lesson
+            for lesson, case in self._book.lessons.items()
+            if (own := self._rule.decide(case.situation))
+            and agreement.agree(own, case.decision)
+            and not self._book.is_safe(own)
+            and agreement.accepts(self._failed_near(case), own)
+        ]
 
     def contradiction(self, budget: float) -> str:
         """How the rule is at odds with the brain, beyond `budget` and its usual inconsistency; or ""."""
@@ -95,6 +106,10 @@ class Footing:
         here = _leaves(situation)
         nearest = min(whole.distance(here, case) for case in contrary)
         return not any(whole.distance(here, case) < nearest for case in self.agreeing)
+
+    def _failed_near(self, case: Case) -> list[Decision]:
+        point = self._point(case.situation)
+        return [decision for decision, there in self._failures if self._near(point, there)]
 
     def _safe(self, cases: Iterable[Case]) -> list[Case]:
         return [case for case in cases if self._book.is_safe(case.decision)]

@@ -76,7 +76,7 @@ class Judge:
             if book.accepts(case, decision):
                 self._settle(task, [kept.stored.id], case)
             elif kept.doubted and not kept.audits.supports(self.budget):
-                self._library.update(kept, "its answer failed, and the brain now says otherwise")
+                self._update(kept, task, "its answer failed, and the brain now says otherwise")
             elif not (book.failures and self._footing(kept.rule, task).has_failed(case)):
                 contradicted[kept.stored.id] = decision
         if contradicted:
@@ -86,23 +86,33 @@ class Judge:
 
     def observe_outcome(self, manifest: Manifest, outcome: Outcome) -> None:
         book, own = self._casebook(manifest, outcome.task), self._library.kept.get(outcome.rule)
+        failed = not outcome.success and outcome.source in {*MEMORY_SOURCES, "brain", "rule"}
+        if failed:
+            book.fail(outcome)
         decided = own and own.rule.decide(outcome.situation)
         # Where a guardrail or a person put another decision in its place, the rule was not tried.
         if own and decided and book.agreement.agree(decided, outcome.decision):
-            self.record_outcome(own, outcome.success)
-        if outcome.success or outcome.source not in {*MEMORY_SOURCES, "brain", "rule"}:
+            self.record_outcome(own, outcome.success, outcome.task)
+        if not failed:
             return
-        book.fail(outcome)
         # Only the failures of other sources are heard of, so they would wear down any rule in time.
         # They count against those with no record to speak of, or in doubt already.
         for kept, decision in self._covering(manifest.kind, outcome.task, outcome.situation):
             unproven = kept is not own and (kept.young or kept.doubted)
             if unproven and book.agreement.agree(decision, outcome.decision):
-                self.record_outcome(kept, False)
+                self.record_outcome(kept, False, outcome.task)
 
-    def record_outcome(self, kept: Kept, success: bool) -> None:
+    def record_outcome(self, kept: Kept, success: bool, task: str) -> None:
         kept.ended(success, self.budget)
-        self._library.update(kept, kept.fault(self.budget))
+        self._update(kept, task, kept.fault(self.budget))
+
+    def _update(self, kept: Kept, task: str, fault: str) -> None:
+        """A retired rule takes along the lessons that would have the bodies repeat its failures."""
+        self._library.update(kept, fault)
+        if fault and task in self.casebooks:
+            for lesson in self._footing(kept.rule, task).failing_lessons():
+                self.casebooks[task].drop(lesson)
+                self._library.strike(lesson, task, f"it said the same as rule {kept.stored.id}: {fault}")
 
     def _serves(
         self, kept: Kept, manifest: Manifest, task: str, situation: Situation, decision: Decision
@@ -127,7 +137,7 @@ class Judge:
         for kept in filter(None, map(self._library.kept.get, rules)):
             if decision := kept.rule.decide(case.situation):
                 kept.audited(book.accepts(case, decision), book.is_safe(case.decision))
-                self._library.update(kept, kept.fault(self.budget))
+                self._update(kept, task, kept.fault(self.budget))
 
     def _lapse_disputes(self) -> None:
         while self._disputes:

@@ -107,11 +107,15 @@ class Library:
     def remove(self, identity: str, reason: str) -> bool:
         if identity not in self.kept:
             return False
-        removal = Removal(identity, self.kept[identity].stored.task, reason, self._clock.wall())
+        self.strike(identity, self.kept[identity].stored.task, reason)
+        return True
+
+    def strike(self, identity: str, task: str, reason: str) -> None:
+        """Remove a rule or a lesson for good."""
+        removal = Removal(identity, task, reason, self._clock.wall())
         self._storage.put(removal)
         self.changes.append(removal)
         self.absorb(removal)
-        return True
 
     def absorb(self, record: StoredRule | Removal) -> None:
         """Take in what is in the storage already. Of two records of a rule, the longer is kept."""
