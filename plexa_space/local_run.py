@@ -10,6 +10,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from plexa_space.assembly import build_body, build_space, place_bodies, world_adapter
+from plexa_space.control.live import Live
+from plexa_space.control.local import offer
+from plexa_space.control.verbs import Control
 from plexa_space.scenario import Scenario
 from plexa_space.space import Space
 
@@ -54,7 +57,11 @@ class LocalRunner:
         """Return, with every body at rest and all saved, after `seconds` or a signal."""
         before = {number: signal.signal(number, self._end) for number in _ENDING_SIGNALS}
         try:
-            with local_space(self._scenario) as space:
+            with (
+                local_space(self._scenario) as space,
+                Control(space.storage, Live(space, lambda: _stats(space))) as control,
+                offer(control, space),
+            ):
                 self._watch(space, math.inf if seconds is None else seconds)
         finally:
             for number, handler in before.items():

@@ -16,6 +16,11 @@ COMMANDS: tuple[str, ...] = (
     "run",
     "eval",
     "replay",
+    "status",
+    "logs",
+    "memory",
+    "steer",
+    "mcp",
 )  # fmt: skip
 """Modules of this package, in the order of the help text. Each has `register(app)`."""
 

@@ -5,7 +5,7 @@ a stored memory.
 """
 
 from plexa_space.control.client import Client, UnreachableError
-from plexa_space.control.finding import connect
+from plexa_space.control.finding import Reconnecting, connect
 from plexa_space.control.local import serve_control
 
-__all__ = ["Client", "UnreachableError", "connect", "serve_control"]
+__all__ = ["Client", "Reconnecting", "UnreachableError", "connect", "serve_control"]

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 C = TypeVar("C", bound="Client")
 PATIENCE = 10.0
 """Seconds that a running system has for an answer, beyond any `wait` that the call asks for."""
+MAX_PAGE = 1000
 LONG_VERBS = ("adopt", "export", "import")
 LONG_PATIENCE = 600.0
 
@@ -17,10 +18,18 @@ class UnreachableError(OSError):
     """No system was found, or it did not answer."""
 
 
+class GoneError(UnreachableError):
+    """The system had ended before the call, so nothing was sent."""
+
+
 class Client(ABC):
-    """`where` says what it talks to. `running` is false for a stored memory. Safe from any thread."""
+    """Safe from any thread.
+
+    `where` says what it talks to, and `name` finds that again. `running` is false for a stored memory.
+    """
 
     where: str
+    name = ""
     running = True
 
     def call(self, verb: str, /, **arguments: Any) -> dict[str, Any]:

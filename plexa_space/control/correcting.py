@@ -25,7 +25,7 @@ _SHARED = (Lesson, StoredRule, Removal)
 class Correcting:
     """Each returns when the change is in the storage."""
 
-    VERBS = ("teach", "forget", "adopt", "export", "import_")
+    VERBS = ("teach", "forget", "adopt", "export", "import_", "flush")
 
     def __init__(self, storage: Storage, tasks: Tasks, space: Callable[[], Space]) -> None:
         self._storage = storage
@@ -90,6 +90,11 @@ class Correcting:
             count = import_jsonl(self._storage, path)
         self._note(f"imported {count} records from {path}")
         return {"path": path, "records": count}
+
+    def flush(self) -> Data:
+        """Wait until all that the space has learned is in the storage."""
+        self._storage.flush()
+        return {}
 
     def _note(self, text: str) -> None:
         self._space().note("correction", text)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from plexa_space.control.client import Client, UnreachableError
+from plexa_space.control.client import Client, GoneError, UnreachableError
 from plexa_space.control.local import SocketClient, ros_domain, running_here
 from scp_body.errors import InputError
 
@@ -20,6 +23,37 @@ def connect(space: str = "", memory: str = "", *, create: bool = False) -> Clien
     if space and memory:
         raise InputError("give --space for a running system or --memory for a stored one, not both")
     return _stored(memory, create) if memory else _running(space)
+
+
+class Reconnecting(Client):
+    """For long-lived clients: finds the system at the first call, and again after its restart.
+
+    It keeps to the name that it first found. No call that may have arrived is sent twice.
+    """
+
+    def __init__(self, space: str = "") -> None:
+        self.where = self.name = space
+        self._client: Client | None = None
+        self._lock = threading.Lock()
+
+    def send(self, verb: str, arguments: Mapping[str, Any], timeout: float) -> dict[str, Any]:
+        client = self._connected()
+        try:
+            return client.send(verb, arguments, timeout)
+        except GoneError:
+            return self._connected(instead_of=client).send(verb, arguments, timeout)
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def _connected(self, instead_of: Client | None = None) -> Client:
+        with self._lock:
+            if self._client is None or self._client is instead_of:
+                found = _running(self.name)
+                self.close()
+                self._client, self.where, self.name = found, found.where, self.name or found.name
+            return self._client
 
 
 def _running(name: str) -> Client:

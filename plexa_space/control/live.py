@@ -24,7 +24,7 @@ CONFIRM_WITHIN = 3.0
 
 
 class Live:
-    """`stats` gives the space's figures. `follow` is called when somebody wants to see decisions."""
+    """`stats` gives the space's figures. `follow` has decisions reported, and tells if they were already."""
 
     VERBS = (
         "stats", "status", "history", "bodies", "decisions", "events", "waiting",
@@ -35,7 +35,7 @@ class Live:
         self,
         space: Space,
         stats: Callable[[], Data] | None = None,
-        follow: Callable[[], object] = lambda: None,
+        follow: Callable[[], bool] = lambda: True,
     ) -> None:
         self.space = space
         self.journal = Journal(space.clock)
@@ -90,13 +90,17 @@ class Live:
     ) -> Data:
         """The latest decisions after a cursor, oldest first. Older ones are passed over."""
         self._check_known(body)
-        self._follow()
+        catching_up = not self._follow()
         found, cursor = self.journal.decisions.newest(
             lambda key: body in ("", key[0]) and source in ("", key[1]) and key[2] >= refused, after, limit
         )
         decisions = [decided for _, _, decided in found]
         self.journal.hold(decisions)
-        return {"decisions": list(map(decision_data, decisions)), "cursor": cursor}
+        return {
+            "decisions": list(map(decision_data, decisions)),
+            "cursor": cursor,
+            "catching_up": catching_up,
+        }
 
     def events(self, body: str = "", after: Count = 0, limit: Limit = 50) -> Data:
         """The latest events after a cursor, oldest first."""
@@ -155,11 +159,13 @@ class Live:
         self.space.release(body or None)
         return self._confirm(body, stopped=False)
 
-    def invoke(self, body: str, tool: str, arguments: Data | None = None, wait: Seconds = 30.0) -> Data:
+    def invoke(
+        self, body: str, tool: str, arguments: Data | None = None, wait: Seconds = 30.0, by: str = "a person"
+    ) -> Data:
         """Call a tool through its body's gate. Unless it is `done` within `wait`, it may yet run."""
         self._check_known(body)
         call = ToolCall(tool, arguments or {})
-        self.space.note("command", f"a caller sent {call}", body)
+        self.space.note("command", f"{by} sent {call}", body)
         try:
             result = self.space.invoke(body, call).result(wait)
         except concurrent.futures.TimeoutError:

@@ -17,7 +17,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from plexa_space.control.client import PATIENCE, Client, UnreachableError
+from plexa_space.control.client import PATIENCE, Client, GoneError, UnreachableError
 from scp_body.errors import InputError
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def running_here() -> list[Card]:
 class SocketClient(Client):
     def __init__(self, card: Card) -> None:
         self.card = card
-        self.where = str(card)
+        self.where, self.name = str(card), card.node or card.name
 
     def send(self, verb: str, arguments: Mapping[str, Any], timeout: float) -> dict[str, Any]:
         request = json.dumps({"verb": verb, "arguments": arguments}, default=str).encode()
@@ -106,10 +106,12 @@ class SocketClient(Client):
             with _dial(Path(self.card.path), timeout) as link, link.makefile("rb") as stream:
                 link.sendall(request + b"\n")
                 reply = json.loads(stream.readline())
+        except (FileNotFoundError, ConnectionRefusedError):
+            raise GoneError(f"{self.where} has ended") from None
         except TimeoutError:
             raise UnreachableError(f"{self.where} did not answer within {timeout:g} s") from None
         except (OSError, ValueError):
-            raise UnreachableError(f"{self.where} has ended") from None
+            raise UnreachableError(f"{self.where} broke off before it answered") from None
         if "error" in reply:
             raise (InputError if reply["bad_input"] else UnreachableError)(reply["error"])
         result: dict[str, Any] = reply["result"]

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from plexa_space.control.client import MAX_PAGE
 from scp_body.decision import decision_to_data
 from scp_body.errors import InputError
 from scp_body.messages import Decided, Event
@@ -17,7 +18,6 @@ from scp_body.rules import parse_rule
 from scp_body.storage.values import loosely
 
 Data = dict[str, Any]
-MAX_PAGE = 1000
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
 Count = Annotated[int, Field(ge=0)]
 

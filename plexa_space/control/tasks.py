@@ -113,8 +113,8 @@ def _distance(old: Task, new: Task) -> tuple[float, ...]:
     """Lessons must fit the tools and features first of all; then the goal counts, then the teacher."""
 
     def unlike(part: str) -> float:
-        words = (json.dumps(getattr(task, part), sort_keys=True).split() for task in (old, new))
-        return 1 - difflib.SequenceMatcher(None, *words).ratio()
+        before, after = (json.dumps(getattr(task, part), sort_keys=True).split() for task in (old, new))
+        return 1 - difflib.SequenceMatcher(None, before, after).ratio()
 
     misfits = len(old.tools.keys() - new.tools.keys()) + len(old.features.keys() ^ new.features.keys())
     return (

@@ -38,7 +38,7 @@ class Control(Client):
         self._live = live
         self._bodiless: Space | None = None
         tasks = Tasks(storage, self._tasks_in_use)
-        groups = [
+        groups: list[Any] = [
             Reading(storage, tasks, live.journal if live else None),
             Correcting(storage, tasks, self._space),
         ]

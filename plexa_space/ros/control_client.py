@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import threading
@@ -14,11 +15,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from scp_msgs.srv import Control
 
-from plexa_space.control.client import Client, UnreachableError
+from plexa_space.control.client import Client, GoneError, UnreachableError
 from scp_body.errors import InputError
 
 SERVICE_TYPE = "scp_msgs/srv/Control"
 FIND_WITHIN = 3.0
+GREETINGS = 3
 SETTLE = 0.5
 """Seconds to go on looking after the first space has shown up, in case there is another."""
 
@@ -49,13 +51,18 @@ class RosClient(Client):
         return sorted(name.removesuffix("/control") for name in offered)
 
     def attach(self, space: str) -> None:
-        self.where = space
+        self.where = self.name = space
         self._client = self._node.create_client(Control, f"{space}/control")
         self._thread.start()
+        # DDS drops a response until the server has found this end. Only a reading may be sent twice.
+        for _ in range(GREETINGS):
+            with contextlib.suppress(UnreachableError):
+                self.send("goal", {}, 1.0)
+                return
 
     def send(self, verb: str, arguments: Mapping[str, Any], timeout: float) -> dict[str, Any]:
         if not self._client.wait_for_service(FIND_WITHIN):
-            raise UnreachableError(f"{self.where} has ended")
+            raise GoneError(f"{self.where} has ended")
         answered = threading.Event()
         future = self._client.call_async(
             Control.Request(verb=verb, arguments=json.dumps(arguments, default=str))
@@ -90,7 +97,8 @@ def find_space(name: str = "") -> Client | None:
     """The space node of this name, or the only one. None if there is none."""
     client = RosClient()
     try:
-        deadline, found = time.monotonic() + FIND_WITHIN, []
+        deadline = time.monotonic() + FIND_WITHIN
+        found: list[str] = []
         while time.monotonic() < deadline and not (name and found):
             time.sleep(0.05)
             seen = [space for space in client.spaces() if not name or space == "/" + name.lstrip("/")]
