@@ -63,6 +63,7 @@ def start(context: LaunchContext) -> list[object]:
             parameters=[plan["parameters"]] if plan["parameters"] else None,
             additional_env=plan["environment"] | {"PLEXA_PARENT": str(os.getpid())},
             output="screen",
+            sigterm_timeout="30",
             on_exit=Shutdown(reason="the simulation ended") if process["role"] == "world" else None,
         )
         for process in plan["processes"]

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import json
+import os
 
 from plexa_space.scenario import Scenario, load_scenario, parse_overrides
 from scp_body.ros.process import own_arguments
+
+SECRETS_VARIABLE = "PLEXA_OVERRIDES"
+"""A JSON object of the overrides that may hold a password, since `ps` and launch logs show arguments."""
 
 
 def read_arguments() -> tuple[Scenario, str]:
@@ -15,4 +20,5 @@ def read_arguments() -> tuple[Scenario, str]:
     parser.add_argument("overrides", nargs="*", default=[], metavar="name:=value", help="settings to change")
     parser.add_argument("--body", default="", help="which of the scenario's bodies, where it has several")
     given = parser.parse_intermixed_args(own_arguments())
-    return load_scenario(given.scenario, parse_overrides(given.overrides)), given.body
+    overrides = json.loads(os.environ.get(SECRETS_VARIABLE, "{}")) | parse_overrides(given.overrides)
+    return load_scenario(given.scenario, overrides), given.body

@@ -15,6 +15,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from plexa_space.assembly import place_bodies, world_adapter
+from plexa_space.ros.arguments import SECRETS_VARIABLE
 from plexa_space.scenario import Scenario, load_scenario, parse_overrides
 from scp_body.errors import InputError, unknown
 from scp_body.loading import validate
@@ -83,7 +84,11 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
     settings = {key: value for key, value in overrides.items() if key not in Placement.model_fields}
     placement = validate(Placement, {key: overrides[key] for key in overrides.keys() - settings}, "override")
     scenario = load_scenario(reference, settings)
-    common = (str(scenario.path), *map(":=".join, settings.items()))
+    secrets = {key: value for key, value in settings.items() if "://" in value}
+    common = (
+        str(scenario.path),
+        *(f"{key}:={value}" for key, value in settings.items() if key not in secrets),
+    )
     simulated = world_adapter(scenario) is not None
 
     processes: list[Process] = []
@@ -115,6 +120,7 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
             environment["ROS_LOCALHOST_ONLY"] = "1"
         environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     environment = {name: value for name, value in environment.items() if name not in os.environ}
+    environment[SECRETS_VARIABLE] = json.dumps(secrets)
 
     namespace = posixpath.join("/", placement.namespace)
     parameters = placement.model_dump(include={"space", "use_sim_time"}, exclude_defaults=True)

@@ -66,10 +66,11 @@ class Runner:
     def _end(self, *_: object) -> None:
         self._ended = True
 
-    def _watch(self, spin: Callable[[], object], seconds: float) -> None:
+    def _watch(self, spin: Callable[[], list[Any]], seconds: float) -> None:
         launched = time.monotonic()
         while not self._ended:
-            spin()
+            for report in spin():
+                self._hear(report)
             self._tend()
             now = time.monotonic()
             if self._began is None and now - launched > START_WITHIN:
@@ -123,8 +124,8 @@ class Runner:
                 raise RunError(problem)
 
     @contextmanager
-    def _listening(self) -> Iterator[Callable[[], object]]:
-        """Gives a function that waits a moment for statistics."""
+    def _listening(self) -> Iterator[Callable[[], list[Any]]]:
+        """Gives a function that waits a moment for statistics, and returns any."""
         import rclpy
         from rclpy.signals import SignalHandlerOptions
         from scp_msgs.msg import Stats
@@ -137,9 +138,18 @@ class Runner:
             f"_plexa_run_{os.getpid()}", start_parameter_services=False, enable_rosout=False
         )
         executor = LeanExecutor(node)
-        node.create_subscription(Stats, f"{self._plan.space}/stats", self._hear, NEWS)
+        heard: list[Any] = []
+        node.create_subscription(
+            Stats, f"{self._plan.space}/stats", lambda report: heard.append(report), NEWS
+        )
+
+        def spin() -> list[Any]:
+            heard.clear()
+            executor.spin_once(0.1)
+            return heard
+
         try:
-            yield lambda: executor.spin_once(0.1)
+            yield spin
         finally:
             executor.shutdown()
             node.destroy_node()

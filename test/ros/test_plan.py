@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from plexa_space.ros.arguments import SECRETS_VARIABLE, read_arguments
 from plexa_space.ros.plan import Placement, _meant_for_plexa, make_plan
 from plexa_space.shipped import scenario_files
 from scp_body import ros
@@ -21,6 +22,16 @@ def test_the_cart_pole_is_a_space_a_world_a_watchdog_and_a_body():
     plan = make_plan("cartpole", {"goal": "Stay up: a:=b"})
     assert [each.role for each in plan.processes] == ["space", "world", "watchdog", "body"]
     assert plan.processes[-1].arguments[1:] == ("goal:=Stay up: a:=b", "--body", "cartpole")
+
+
+def test_a_password_reaches_a_node_but_not_its_command_line(monkeypatch):
+    url = "postgresql://me:hunter2@127.0.0.1/plexa"
+    plan = make_plan("cartpole", {"memory": url})
+    assert "hunter2" not in repr(plan.processes)
+    monkeypatch.setattr(sys, "argv", ["body_node", *plan.processes[-1].arguments, *plan.ros_arguments])
+    monkeypatch.setenv(SECRETS_VARIABLE, plan.environment[SECRETS_VARIABLE])
+    scenario, body = read_arguments()
+    assert (scenario.memory, body) == (url, "cartpole")
 
 
 def test_count_gives_each_body_a_node():
