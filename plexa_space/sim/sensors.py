@@ -78,3 +78,28 @@ def touching(world: World) -> set[tuple[int, int]]:
         return set()
     pairs = world.data.contact.geom.tolist()
     return {(a, b) for a, b in pairs} | {(b, a) for a, b in pairs}
+
+
+class Collisions:
+    """Which bodies have run into something other than the floor. Each must be a MuJoCo body of its name.
+
+    A touch is a new collision only after `apart` seconds without one.
+    """
+
+    def __init__(self, world: World, apart: float = 0.5) -> None:
+        self.touched_at = dict.fromkeys(world.bodies, -math.inf)
+        self._world = world
+        self._apart = apart
+        model = world.model
+        names = {model.body(body).id: body for body in world.bodies}
+        self._owners = [names.get(root) for root in model.body_rootid[model.geom_bodyid].tolist()]
+        self._floor = model.geom("floor").id
+
+    def begun(self) -> set[str]:
+        """Call this once after each step."""
+        now, owners = self._world.time, self._owners
+        pairs = touching(self._world)
+        bodies = {body for a, b in pairs if b != self._floor and (body := owners[a]) and body != owners[b]}
+        new = {body for body in bodies if now - self.touched_at[body] > self._apart}
+        self.touched_at.update(dict.fromkeys(bodies, now))
+        return new

@@ -64,13 +64,13 @@ class Racer(Muscle):
         distance = min(x - odom["x"], 4.0)
         self.set_state(distance=round(distance, 2), width=round(left - right, 2))
         past = odom["x"] > self.until
-        if (self.motion == "ahead" and past and distance < ASK_AT) or (self.motion == "back" and not past):
+        if (self.motion == "ahead" and past and self.face) or (self.motion == "back" and not past):
             self.motion = ""
 
     def reflex(self, situation: Situation) -> str | None:
         if situation["bumper"] and self.motion != "back":
             return "back_off"
-        return "drive_through" if not self.motion and situation["distance"] >= ASK_AT else None
+        return "drive_through" if not self.motion and self.face is None else None
 
     def busy(self) -> bool:
         return bool(self.motion)

@@ -10,15 +10,13 @@ from pydantic import Field
 from plexa_space.sim import messages
 from plexa_space.sim.messages import BOOL, LASER_SCAN, ODOMETRY, STRING, TWIST, Message
 from plexa_space.sim.scenery import colour, scene
-from plexa_space.sim.sensors import Lidar, touching
+from plexa_space.sim.sensors import Collisions, Lidar
 from plexa_space.sim.world import World, WorldSettings, finite
 
 LANE = 4.4
 """Its width in metres."""
 SIGHT = 2.5
 """Metres at which the detector names an obstacle."""
-APART = 0.5
-"""Seconds without contact after which a touch is a new collision."""
 
 GHOST = 'contype="0" conaffinity="0"'
 SHAPES = {
@@ -37,7 +35,7 @@ ROBOT = f"""
   <joint name="{{body}}/x" type="slide" axis="1 0 0"/>
   <joint name="{{body}}/y" type="slide" axis="0 1 0"/>
   <joint name="{{body}}/yaw" axis="0 0 1"/>
-  <geom name="{{body}}" type="cylinder" pos="0 0 -0.13" size="0.3 0.12" mass="30"
+  <geom type="cylinder" pos="0 0 -0.13" size="0.3 0.12" mass="30"
         rgba="{{colour}}" condim="1"/>
   <geom type="cylinder" pos="0.15 0 0.02" size="0.06 0.04" mass="0" rgba="0.1 0.1 0.1 1" {GHOST}/>
   <geom type="cylinder" fromto="0 -0.32 -0.17 0 0.32 -0.17" size="0.13" mass="0"
@@ -63,15 +61,14 @@ class Robot:
         first = world.model.joint(f"{body}/x").id
         self.pose, self.speed = world.data.qpos[first : first + 3], world.data.qvel[first : first + 3]
         self.motors = world.data.ctrl[first : first + 3]
-        self.shell = world.model.geom(body).id
         self.forward = self.turn = 0.0
-        self.touched_at = self.crashed_at_x = -math.inf
+        self.crashed_at_x = -math.inf
         self.times = world.extras[body]
         self.times.update(finish_s=None, waiting_s=0.0, collision_s=0.0)
         world.publish(body, "odom", ODOMETRY, self.odometry)
         world.publish(body, "scan", LASER_SCAN, Lidar(world, body, beams=181, reach=4.0), hz=15)
         world.publish(body, "obstacle", STRING, self.detect, hz=15)
-        world.publish(body, "bumper", BOOL, lambda: Message(data=world.time - self.touched_at < 0.1))
+        world.publish(body, "bumper", BOOL, self.bumper)
         world.subscribe(body, "cmd_vel", TWIST, self.take_twist)
 
     def take_twist(self, twist: Any) -> None:
@@ -81,6 +78,9 @@ class Robot:
         (x, y, yaw), (dx, dy, turn) = self.pose.tolist(), self.speed.tolist()
         forward = dx * math.cos(yaw) + dy * math.sin(yaw)
         return messages.odometry((x, y, 0), messages.turned(yaw), (forward, 0, 0), (0, 0, turn))
+
+    def bumper(self) -> Message:
+        return Message(data=self.world.time - self.world.collisions.touched_at[self.body] < 0.1)
 
     def detect(self) -> Message:
         """Stands for a camera with a classifier."""
@@ -92,14 +92,13 @@ class Robot:
         wanted = self.forward * math.cos(yaw), self.forward * math.sin(yaw), self.turn
         self.motors[:] = wanted if racing else 0.0
 
-    def judge(self, touched: bool) -> None:
+    def judge(self, hit: bool) -> None:
         world, x = self.world, float(self.pose[0])
         if self.times["finish_s"] is not None:
             return
-        if touched:
-            if world.time - self.touched_at > APART:
-                world.fail(self.body, "collision")
-            self.touched_at, self.crashed_at_x = world.time, x + 0.05
+        if hit:
+            world.fail(self.body, "collision")
+            self.crashed_at_x = x + 0.05
         # Each second is lost to one cause: standing, or winning back the ground after a collision.
         if self.forward == self.turn == 0:
             self.times["waiting_s"] += world.dt
@@ -145,15 +144,16 @@ class Race(World):
 
     def start(self) -> None:
         self.robots = [Robot(self, body) for body in self.bodies]
+        self.collisions = Collisions(self)
 
     def before_step(self) -> None:
         for robot in self.robots:
             robot.drive()
 
     def after_step(self) -> None:
-        touched = {geom for geom, _ in touching(self)}
+        hit = self.collisions.begun()
         for robot in self.robots:
-            robot.judge(robot.shell in touched)
+            robot.judge(robot.body in hit)
         self.finished = all(robot.times["finish_s"] is not None for robot in self.robots)
 
     def camera(self) -> dict[str, Any]:
