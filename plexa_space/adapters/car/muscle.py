@@ -80,7 +80,7 @@ class Car(Muscle):
         self.push = None
 
     def sense(self) -> None:
-        numbers, y, speed = self.sensors["tracks"], self.sensors["odom"]["y"], self.sensors["odom"]["speed"]
+        numbers, y = self.sensors["tracks"], self.sensors["odom"]["y"]
         tracks = [Track(*numbers[start : start + 5]) for start in range(0, len(numbers), 5)]
         here = round(y / LANE)
         if self.lane is None or any(abs(t.x) < 1.5 * LENGTH and t.covers(self.lane * LANE) for t in tracks):
