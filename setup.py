@@ -74,6 +74,7 @@ setup(
         "console_scripts": [
             "plexa = plexa_space.cli:main",
             "plexa_plan = plexa_space.ros.plan:main",
+            "plexa_rqt = plexa_space.ros.rqt:main",
             "body_node = plexa_space.ros.body_main:main",
             "space_node = plexa_space.ros.space_main:main",
             "mujoco_node = plexa_space.sim.node:main",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from plexa_space.control.shapes import Data, rule_text
-from plexa_space.control.tasks import Tasks, differences
+from plexa_space.control.tasks import Tasks, differences, latest_by_kind
 from scp_body.errors import InputError, unknown
 from scp_body.messages import Manifest, ToolSpec
 from scp_body.records import Lesson, Removal, StoredRule, Task
@@ -36,7 +36,7 @@ class Correcting:
         """Give a kind of body a person's rule. `kind` may be a body's name. With one kind, it is that."""
         space = self._space()
         present = {manifest.body: manifest.kind for manifest in space.manifests()}
-        latest = {task.kind: task for task in reversed(self._tasks.all()) if task.kind}
+        latest = latest_by_kind(self._tasks.all())
         known = {*present.values(), *latest, *self._storage.count_by(StoredRule, "kind")}
         likely = set(present.values()) or known
         if not kind and len(likely) != 1:

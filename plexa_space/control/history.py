@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -29,10 +30,14 @@ def sample_of(stats: Mapping[str, Any], now: float) -> dict[str, Any]:
 
 
 class History:
-    """Samples on a thread of its own, whether or not anyone looks, so that a late look sees the start."""
+    """Samples on a thread of its own, whether or not anyone looks, so that a late look sees the start.
 
-    def __init__(self, stats: Callable[[], Mapping[str, Any]]) -> None:
+    `also` is called at each sample.
+    """
+
+    def __init__(self, stats: Callable[[], Mapping[str, Any]], also: Callable[[], object]) -> None:
         self._stats = stats
+        self._also = also
         self._recent: deque[dict[str, Any]] = deque()
         self._older: list[dict[str, Any]] = []
         self._aged, self._stride = 0, 1
@@ -53,14 +58,15 @@ class History:
                     self._older, self._stride = self._older[::2], 2 * self._stride
 
     def since(self, after: float, points: int) -> list[dict[str, Any]]:
-        """At most `points` samples, with the first and the last among them."""
+        """At most `points` samples, spread evenly over their time."""
         with self._lock:
             samples = [sample for sample in (*self._older, *self._recent) if sample["time"] > after]
         if len(samples) <= points:
             return samples
-        return [
-            samples[-1 - round(index * (len(samples) - 1) / max(points - 1, 1))] for index in range(points)
-        ][::-1]
+        times = [sample["time"] for sample in samples]
+        step = (times[-1] - times[0]) / max(points - 1, 1)
+        picked = {bisect_left(times, times[0] + index * step) for index in range(points - 1)}
+        return [samples[index] for index in sorted(picked | {len(samples) - 1})]
 
     def close(self) -> None:
         self._closed.set()
@@ -70,5 +76,6 @@ class History:
         while not self._closed.wait(EVERY):
             try:
                 self.add(sample_of(self._stats(), time.time()))
+                self._also()
             except Exception:
                 log.exception("could not sample the space's figures")

@@ -9,6 +9,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from plexa_space.control.rule_changes import RuleChanges
 from scp_body.clock import Clock
 from scp_body.messages import ApprovalRequest, Decided, Event
 from scp_body.records import Removal, StoredRule
@@ -17,7 +18,6 @@ KEPT = 200
 """Of each body's decisions from each source, and events of each priority: the rare outlast the common."""
 KEPT_SHOWN = 5000
 """Decisions that were listed stay this much longer, so that a person has time to ask why."""
-KEPT_CHANGES = 2000
 
 Noted = tuple[int, float, Any]
 """A place in the order of arrival, the time of arrival, and the thing."""
@@ -57,13 +57,12 @@ class Shelves:
 class Journal:
     """`hear` is the space's listener, and only keeps references. The readers do the work."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, rules: Callable[[], list[StoredRule]]) -> None:
+        self.rule_changes = RuleChanges(clock, rules)
         self.decisions = Shelves(KEPT)
         self.events = Shelves(KEPT)
-        self.rule_changes: deque[tuple[float, StoredRule | Removal]] = deque(maxlen=KEPT_CHANGES)
         self.requests = Shelves(KEPT)
         self._clock = clock
-        self._confidence: dict[str, float] = {}
         self._shown: OrderedDict[str, Decided] = OrderedDict()
         self._showing = threading.Lock()
 
@@ -74,12 +73,8 @@ class Journal:
             self.events.add((item.body, item.priority), self._clock.wall(), item)
         elif isinstance(item, ApprovalRequest):
             self.requests.add(item.body, self._clock.wall(), item)
-        elif isinstance(item, Removal):
-            self._confidence.pop(item.id, None)
-            self.rule_changes.append((self._clock.wall(), item))
-        elif isinstance(item, StoredRule) and self._confidence.get(item.id) != round(item.confidence, 3):
-            self._confidence[item.id] = round(item.confidence, 3)
-            self.rule_changes.append((self._clock.wall(), item))
+        elif isinstance(item, (StoredRule, Removal)):
+            self.rule_changes.hear(item)
 
     def hold(self, decisions: list[Decided]) -> None:
         with self._showing:

@@ -38,10 +38,10 @@ class Live:
         follow: Callable[[], bool] = lambda: True,
     ) -> None:
         self.space = space
-        self.journal = Journal(space.clock)
+        self.journal = Journal(space.clock, space.rules.rules)
         self._stats = stats or space.stats
         self._follow = follow
-        self._history = History(self._stats)
+        self._history = History(self._stats, self.journal.rule_changes.look)
         self._began = time.monotonic()
         space.listen(self.journal.hear)
 

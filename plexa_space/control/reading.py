@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from plexa_space.control.journal import Journal
-from plexa_space.control.shapes import Count, Data, Limit, fields, lesson_data, rule_data, rule_text
+from plexa_space.control.shapes import Count, Data, Limit, fields, lesson_data, rule_data
 from plexa_space.control.tasks import Tasks
 from plexa_space.control.why import explain
 from scp_body.records import Lesson, Removal, Spend, StoredRule, TrailEntry
@@ -49,7 +47,7 @@ class Reading:
         }
 
     def tasks(self) -> Data:
-        """Every task, the last used first, with how much was learned for it and who is on it."""
+        """The tasks, the last used first, with how much was learned for it and who is on it."""
         return {"tasks": self._tasks.summaries()}
 
     def lessons(
@@ -73,23 +71,7 @@ class Reading:
 
     def rule_changes(self, id: str = "", limit: Limit = 50) -> Data:
         """New rules, changes of confidence and removals since the space started, oldest first."""
-        changes: list[tuple[float, Any, float | None]] = []
-        confidence: dict[str, float] = {}
-        for time, change in self._journal.rule_changes.copy() if self._journal else ():
-            if id in ("", change.id):
-                changes.append((time, change, confidence.get(change.id)))
-                confidence[change.id] = getattr(change, "confidence", 0.0)
-        return {
-            "changes": [
-                {"time": time, "id": change.id, "before": before}
-                | (
-                    {"confidence": None, "text": f"removed: {change.reason}"}
-                    if isinstance(change, Removal)
-                    else {"confidence": change.confidence, "text": rule_text(change.spec)}
-                )
-                for time, change, before in changes[-limit:]
-            ]
-        }
+        return {"changes": self._journal.rule_changes.latest(id, limit) if self._journal else []}
 
     def why(self, id: str) -> Data:
         """What stands behind a decision, a lesson, a rule or an entry of the trail."""

@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping
 
 from plexa_space.control.shapes import Data
 from scp_body.errors import InputError, unknown
-from scp_body.records import Lesson, StoredEvidence, StoredRule, Task
+from scp_body.records import Flag, Lesson, StoredRule, Task
 from scp_body.storage import Storage
 
+USED = "used/"
 CONTEXT = 3
 """Words that are shown on each side of a change in a text."""
 
@@ -28,15 +29,9 @@ class Tasks:
         tasks = {task.id: task for task in storage.load(Task)}
         for identity in storage.count_by(Lesson, "task").keys() - tasks.keys():
             tasks[identity] = Task(identity, "", "", "", {}, {}, False, False)
-        # A task has no time of its own. One that has learned nothing counts as newer than those before it.
-        rank, latest = {}, 0.0
-        for arrival, identity in enumerate(tasks):
-            newest: Data = {"task": identity, "newest_first": True, "limit": 1}
-            times = [each.created for each in storage.load(Lesson, **newest)]
-            times += [each.time for each in storage.load(StoredEvidence, **newest)]
-            latest = max([latest, *times])
-            rank[identity] = (identity in in_use, max(times, default=latest), arrival)
-        return sorted(tasks.values(), key=lambda task: rank[task.id], reverse=True)
+        used = {flag.id.removeprefix(USED): flag.time for flag in storage.load(Flag)}
+        newest_first = [*tasks.values()][::-1]
+        return sorted(newest_first, key=lambda task: (task.id not in in_use, -used.get(task.id, 0.0)))
 
     def named(self, name: str) -> Task:
         """By its id, the start of its id, or the name of a body that is on it."""
@@ -51,13 +46,16 @@ class Tasks:
         return matching[0]
 
     def summaries(self) -> list[Data]:
+        """Of those that have learned something, are in use, or were the last of their kind."""
         lessons, rules = (self._storage.count_by(kind, "task") for kind in (Lesson, StoredRule))
-        in_use = self._in_use()
+        in_use, tasks = self._in_use(), self.all()
+        wanted = {*lessons, *rules, *in_use.values(), *(task.id for task in latest_by_kind(tasks).values())}
         return [
             {key: getattr(task, key) for key in ("id", "kind", "goal", "simulated", "scripted")}
             | {"lessons": lessons.get(task.id, 0), "rules": rules.get(task.id, 0)}
             | {"bodies": [body for body, identity in in_use.items() if identity == task.id]}
-            for task in self.all()
+            for task in tasks
+            if task.id in wanted
         ]
 
     def pair(self, source: str, target: str) -> tuple[Task, Task]:
@@ -69,8 +67,7 @@ class Tasks:
             targets = [self.named(target)]
         else:
             in_use = set(self._in_use().values())
-            latest = {task.kind: task for task in reversed(tasks)}
-            targets = [task for task in tasks if task.id in in_use] or list(latest.values())
+            targets = [task for task in tasks if task.id in in_use] or list(latest_by_kind(tasks).values())
         pairs = [
             (old, new)
             for new in targets
@@ -84,7 +81,21 @@ class Tasks:
             )
         if len(goals := {new.id for _, new in pairs}) > 1:
             raise InputError(f"several tasks could adopt: {', '.join(sorted(goals))}. Name one with --to")
-        return min(pairs, key=lambda pair: _distance(*pair))
+        distances = {old.id: _distance(old, new) for old, new in pairs}
+        best, new = min(pairs, key=lambda pair: distances[pair[0].id])
+        if rivals := [
+            old
+            for old, _ in pairs
+            if old.goal != best.goal and distances[old.id][:2] == distances[best.id][:2]
+        ]:
+            listed = "; ".join(f"{task.id} ({task.goal:.60})" for task in (best, *rivals))
+            raise InputError(f"these tasks are equally like {new.id}: {listed}. Name one with --from")
+        return best, new
+
+
+def latest_by_kind(tasks: list[Task]) -> dict[str, Task]:
+    """From tasks in the order of `Tasks.all`."""
+    return {task.kind: task for task in reversed(tasks) if task.kind}
 
 
 def differences(old: Task, new: Task) -> list[Data]:

@@ -127,6 +127,8 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
     space = posixpath.join(namespace, placement.space)
     if placement.only != "bodies" and space != posixpath.join(namespace, "plexa"):
         raise InputError(f"space:={placement.space} names a space that runs elsewhere; add only:=bodies")
+    if scenario.rqt:
+        processes.append(Process("rqt", "view", "plexa_rqt", "plexa_space.ros.rqt", (space,)))
     return Plan(scenario, tuple(processes), namespace, space, parameters, environment, tuple(notes))
 
 
