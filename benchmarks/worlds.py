@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import random
 import statistics
 import sys
@@ -59,7 +60,7 @@ def spread(values: Sequence[float | None]) -> str:
 
 
 def mean(runs: Sequence[dict[str, Any]], key: str) -> float:
-    return statistics.mean(run[key] for run in runs)
+    return statistics.mean(math.nan if run[key] is None else run[key] for run in runs)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -113,6 +114,7 @@ def report(measured: dict[str, Results]) -> str:
 def curves(world: str, results: Results, key: str) -> dict[str, list[float]]:
     learning = [runs for label, runs in results.items() if label.startswith("plexa")]
     if world == "race":
+        key = "finish_s" if key == "progress" else key
         return {
             label: [mean([run["bodies"][name] for run in runs], key) for runs in learning]
             for label, name in (("plexa", "plexa"), ("no_memory", "naive"))
@@ -137,7 +139,8 @@ def plot(measured: dict[str, Results], file: Path) -> None:
             axes.set_ylim(0, 1.05 * max(axes.get_ylim()[1], 1))
             axes.spines[["top", "right"]].set_visible(False)
         column[0].set_title(world)
-        column[2].set(xlabel="run", ylabel=f"progress ({results['plexa, run 1'][0]['progress_unit']})")
+        unit = results["plexa, run 1"][0]["progress_unit"]
+        column[2].set(xlabel="run", ylabel="finish time (s)" if world == "race" else f"progress ({unit})")
     grid[0, 0].set_ylabel("brain calls")
     grid[1, 0].set_ylabel("failures")
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=4, frameon=False)

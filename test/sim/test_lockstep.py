@@ -144,3 +144,12 @@ def test_the_race_corrects_its_wrong_rule_and_then_wins_without_a_collision():
     assert plexa["finish_s"] < naive["finish_s"]
     assert plexa["brain_calls"] < 4 and naive["brain_calls"] >= 12
     assert naive["waiting_s"] >= 12 * 1.3
+
+
+@pytest.mark.slow
+def test_the_ant_learns_to_reach_more_waypoints_than_one_that_asks_each_time():
+    *_, skilled = runs_of("ant", runs=3)
+    (asking,), (alone,) = (runs_of("ant", first=3, mode=mode) for mode in ("no_memory", "reflex_only"))
+    assert skilled["failures"] == 0 and skilled["local"] >= 0.9 * skilled["decisions"]
+    assert skilled["brain_calls"] * 5 < asking["brain_calls"]
+    assert skilled["progress"] >= asking["progress"] > alone["progress"] == 0

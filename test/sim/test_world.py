@@ -94,3 +94,19 @@ def test_pressing_on_against_a_wall_is_one_collision():
 def test_a_wrong_world_setting_gets_the_valid_ones():
     with pytest.raises(InputError, match=r"world_settings.*'psh'.*push, push_every"):
         world_of("cartpole", world_settings={"psh": 1})
+
+
+def test_an_ant_on_its_back_is_one_flip_and_is_stood_up():
+    world = world_of("ant")
+    world.data.qpos[3:7] = 0, 1, 0, 0
+    play(world, 2)
+    assert world.failures["ant"] == {"flip": 1}
+    assert world.data.body("ant").xmat[8] > 0.99
+
+
+def test_an_ant_collides_with_a_pillar_but_not_with_the_floor():
+    world = world_of("ant", count=2)
+    play(world, 0.5)
+    world.data.qpos[:2] = world.pillars[0] - (0.55, 0)
+    play(world, 0.2)
+    assert world.failures == {"ant_1": {"collision": 1}, "ant_2": {}}
