@@ -77,7 +77,7 @@ class Condition:
             return 1.0 if self.margins and value in (self.low, self.high) else 0.0
         if value != value:
             return None
-        if self.margins is None:
+        if self.margins is None or abs(value) > sys.float_info.max:
             return 0.0
         below, above = self.margins
         if self.low - below < value < self.low:
