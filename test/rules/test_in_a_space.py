@@ -1,0 +1,46 @@
+"""Rules from the brain's reply to the bodies' decisions."""
+
+from support.bench import FAST, SLOW, Bench
+from support.rules import when
+
+from scp_body.brains.base import Thought
+from scp_body.records import TrailEntry
+
+RULE = when(SLOW, gap="> 1")
+
+
+def teacher(situation, question):
+    return Thought(SLOW, rule=RULE)
+
+
+def test_a_taught_rule_serves_another_body_and_the_next_run(tmp_path):
+    for name, calls in (("first", 1), ("second", 0)):
+        bench = Bench(teacher, memory=tmp_path / "memory.db")
+        rover = bench.add(name)
+        rover.set_state(gap=5.0 if calls else 5.9)
+        bench.run(0.6 if calls else 0.05)
+        assert rover.moves[0] == SLOW
+        assert bench.brain_calls == calls
+        assert calls or "rule" in [decided.answer.source for decided in rover.decided]
+        assert bench.space.rules.evaluate(rover.manifest.kind, {"gap": 2}).decision == SLOW
+        bench.space.close()
+
+
+def test_a_rule_at_odds_with_earlier_answers_is_put_on_the_trail_and_the_decision_still_runs():
+    bench = Bench(lambda situation, question: Thought(SLOW, rule=RULE) if situation["gap"] > 8 else FAST)
+    rover = bench.add()
+    for gap in (2.0, 4.0, 9.5):
+        rover.set_state(gap=gap)
+        bench.run(1)
+    assert SLOW in rover.moves
+    assert bench.space.rules.rules() == []
+    assert "contradicts" in bench.space.storage.load(TrailEntry, kind="refusal")[0].text
+
+
+def test_a_persons_rule_is_copied_to_the_bodies_and_leaves_them_when_removed():
+    bench = Bench()
+    rover = bench.add()
+    identity = bench.space.teach(rover.manifest.kind, when(FAST, gap="> 1"))
+    assert rover.decide_locally({"gap": 5.0}).decision == FAST
+    bench.space.forget(identity)
+    assert rover.decide_locally({"gap": 5.0}) is None
