@@ -1,4 +1,4 @@
-"""Decision streams to learn from. `digits` and `breast_cancer` are UCI data sets, as scikit-learn ships them."""
+"""Decision streams. `digits` and `breast_cancer` are the UCI data sets that scikit-learn ships."""
 
 from __future__ import annotations
 

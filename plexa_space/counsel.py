@@ -106,7 +106,7 @@ class Counsel:
             return reply
         second_opinion = escalation.disputed is not None
         facts = (asker.manifest, escalation.task, escalation.situation, thought.decision, thought.also_ok)
-        disputed = self._rules.observe(*facts, second_opinion=second_opinion)
+        disputed = self._rules.observe(*facts, second_opinion=second_opinion, lesson=reply.lesson)
         if thought.rule is not None and reply.answer:
             try:
                 self._rules.teach(asker.manifest, escalation.task, thought.rule, reply.answer.why.origin)

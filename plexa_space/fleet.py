@@ -15,6 +15,7 @@ from scp_body.messages import Holdings, Share
 from scp_body.records import Lesson, Record, Removal, StoredEvidence
 from scp_body.sharing import send_backlog
 from scp_body.storage import Storage
+from scp_body.task import note_task
 
 log = logging.getLogger("plexa_space")
 RETRY_EVERY = 1.0
@@ -69,7 +70,7 @@ class Fleet:
 
     def catch_up(self, member: Member, holdings: Holdings) -> None:
         """Bring a body that has just joined, or changed its task, level with the fleet."""
-        self._storage.put(holdings.task)
+        note_task(holdings.task, self._storage, self._clock.wall())
 
         def done(difference: Future[_Difference]) -> None:
             if (

@@ -105,7 +105,7 @@ class Hub:
             task = task_of(member.manifest, self.counsel.goal, self.scripted)
             if task.id != member.task.id:
                 member.task = task
-                member.recent.failures.clear()
+                self._recall_failures(member)
                 self.approvals.drop(member.name)
             if self.stopped:
                 member.tell(Stop(member.name, True, self.stopped))
@@ -135,8 +135,16 @@ class Hub:
                 self.leave(member)
             task = task_of(manifest, self.counsel.goal, self.scripted)
             member = self.roster.by_name[manifest.body] = Member(manifest, task, send, self.clock.now(), peek)
+            self._recall_failures(member)
         member.send = send
         self.brief([member])
+
+    def _recall_failures(self, member: Member) -> None:
+        """The brain must see what failed before a restart too, or it would teach the same again."""
+        member.recent.failures.clear()
+        member.recent.failures.extend(
+            each for each in self.rules.failures(member.task.id) if each.body == member.name
+        )
 
     def _status(self, member: Member, status: Status) -> None:
         if status.session != member.manifest.session:

@@ -7,7 +7,16 @@ import json
 from typing import Any
 
 from scp_body.messages import Manifest
-from scp_body.records import Task
+from scp_body.records import Flag, Task
+from scp_body.storage import Storage
+
+USED = "used/"
+"""Begins the id of the flag whose time says when a task was last taken up."""
+
+
+def note_task(task: Task, storage: Storage, time: float) -> None:
+    storage.put(task)
+    storage.put(Flag(USED + task.id, time, ""))
 
 
 def task_of(manifest: Manifest, goal: str, scripted: bool) -> Task:

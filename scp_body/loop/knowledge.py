@@ -15,6 +15,7 @@ from scp_body.rules import RuleBook
 from scp_body.sharing import send_backlog
 from scp_body.situation import Situation
 from scp_body.storage import StorageError
+from scp_body.task import note_task
 
 _REFLEX = Why("a reflex of the body")
 _EVIDENCE_EVERY = 2.0
@@ -31,7 +32,7 @@ class Knowledge:
         self._book = RuleBook()
         self._evidence_sent = float("-inf")
         memory.on_removal = lambda removal: self._share(removals=(removal,))
-        context.storage.put(task)
+        note_task(task, context.storage, context.clock.wall())
         self._missed_start = False
         try:
             self.add_rules(context.storage.load(StoredRule, kind=task.kind, origin="human"))
@@ -70,7 +71,7 @@ class Knowledge:
 
     def set_task(self, task: Task) -> None:
         self.task = task
-        self._context.storage.put(task)
+        note_task(task, self._context.storage, self._context.clock.wall())
         self.memory.set_task(task.id)
 
     def declare_holdings(self) -> None:

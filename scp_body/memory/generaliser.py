@@ -68,6 +68,7 @@ class Generaliser:
         self._on_model = on_model
         self._entries: list[Entry] = []
         self._members: set[str] = set()
+        self._radius = 0.0
         self._news = self._looks = 0
         self._not_before = -math.inf
 
@@ -93,7 +94,7 @@ class Generaliser:
         chosen, margin, over_safe, point, distances = model.predict(values)
         if margin < self.least_margin or over_safe < self._least_safe_margin:
             return None
-        if distances.item(distances.argmin()) > model.radius or (
+        if distances.item(distances.argmin()) > self._radius or (
             model.categories and not model.has_seen(chosen, values)
         ):
             return None
@@ -105,7 +106,7 @@ class Generaliser:
         if model is None or not model.within(values):
             return None
         chosen, margin, _, point, distances = model.predict(values)
-        if margin < least or (nearest := distances.min()) > model.radius:
+        if margin < least or (nearest := distances.min()) > self._radius:
             return None
         answer = Answer(
             self._decision(model, chosen, point, distances), 1 - model.risk_at(margin), "adaptive", Why()
@@ -178,9 +179,12 @@ class Generaliser:
             return
         # A short record misjudges more, so it may spend less.
         allowed = terms.allowed * len(model.lessons) / (len(model.lessons) + CAUTION)
-        self.least_margin, self._least_safe_margin = model.least_margins(
-            allowed, allowed, 0.5 if terms.judged else 0.3
-        )
+        # And the fewer independent lessons it has, the less it can tell a small risk from a large one.
+        worst = allowed * max(1.0, len(model.lessons) / 12) ** model.independence**2
+        worst = 0.5 if terms.judged else min(0.3, worst)
+        self.least_margin, self._least_safe_margin = model.least_margins(allowed, worst)
+        # Lessons along one path say little of the ground beside it: the tighter the budget, the less.
+        self._radius = model.radius * model.independence ** -(0.55 * math.log(max(terms.allowed, 1e-4)))
         if len(model.lessons) < self.lessons_needed:
             self.least_margin = math.inf
 

@@ -18,7 +18,11 @@ MODEL_FORMAT = 1
 
 
 def evidence_of(shelf: Shelf, body: str, time: float) -> StoredEvidence:
-    failing = {identity: record.to_data() for identity, record in shelf.failing.items()}
+    by_id = shelf.table.by_id
+    failing = {
+        identity: record.to_data() | {"doubted": by_id[identity].doubted}
+        for identity, record in shelf.failing.items()
+    }
     data = shelf.auditor.to_data() | {"changes": dict(shelf.changes), "failing": failing}
     return StoredEvidence(f"{shelf.task}/{body}", shelf.task, body, time, data)
 
@@ -75,6 +79,7 @@ def _fill(shelf: Shelf, storage: Storage, body: str) -> None:
     for identity, record in data.get("failing", {}).items():
         if entry := shelf.table.by_id.get(identity):
             entry.outcomes = shelf.failing[identity] = Evidence.from_data(record)
+            entry.doubted |= record["doubted"]
     for generaliser in shelf.generalisers.values():
         if len(generaliser.layout.entries) > 1 and (
             flag := storage.get(Flag, _model_name(shelf, generaliser))

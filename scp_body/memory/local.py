@@ -98,9 +98,17 @@ class LocalMemory:
         if self._loading is not None:
             self._take_loaded()
         shelf = self.shelf
-        extract = self.options.feature_extractor
-        layout, values = shelf.reader.read(extract(situation) if extract else situation)
-        entry = layout.entries.get(values)
+        if extract := self.options.feature_extractor:
+            situation = extract(situation)
+        # Most situations are laid out like the last, and equal values then mean the same situation.
+        layout, get, size = shelf.reader.last
+        try:
+            entry = layout.entries.get(get(situation)) if len(situation) == size else None
+        except (LookupError, TypeError):
+            entry = None
+        if entry is None or entry.ambiguous:
+            layout, values = shelf.reader.read(situation)
+            entry = layout.entries.get(values)
         if entry is None:
             answer = shelf.inexact(layout, values)
             if near_only and answer is not None and answer.source == "adaptive":
@@ -184,6 +192,9 @@ class LocalMemory:
         if entry is not None:
             entry.outcomes, entry.answer = entry.outcomes or Evidence(), None
             entry.outcomes.record(success)
+            if not success and self._running and answer.source == "brain" and entry.outcomes.count == 1:
+                # The robot has just tried the brain's word, and it failed: ask again, do not repeat it.
+                shelf.doubt(entry)
             shelf.note_record(entry)
             if not success and entry.outcomes.fails_out(self._budget, self.options.failure_threshold):
                 self._learning.retire(entry, "it kept failing")

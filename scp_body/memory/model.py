@@ -28,7 +28,7 @@ def tree_scores(parameters: dict[str, np.ndarray], points: np.ndarray) -> np.nda
 class Model:
     """A situation becomes a point: numbers scaled to their ranges, and categories one-hot.
 
-    `anchors` are the points of its `lessons`, stretched by `stretch`. `risk` is the chance of a wrong
+    `anchors` are the points of its `lessons`, in class order and stretched by `stretch`. `risk` is the chance of a wrong
     answer at each of `margins`, and `spent` the mean of that over recent situations with at least
     that margin. `safe_spent` is the share of the safe tool's situations that are missed with at
     least each of `safe_margins` over it. Beyond `radius` from every anchor it does not answer, and
@@ -43,6 +43,7 @@ class Model:
     categories: list[list[tuple[Any, int, list[int]]]]
     radius: float
     inside: float
+    independence: float
     margins: list[float]
     risk: list[float]
     spent: list[float]
@@ -59,7 +60,7 @@ class Model:
             {value: (column, set(classes)) for value, column, classes in known} for known in self.categories
         ]
         anchors = arrays["anchors"]
-        # The squared distance to each anchor, but for the point's own length, in one product.
+        # Squared distances to all anchors then take one product.
         self._to_anchors = np.ascontiguousarray((-2 * anchors * arrays["stretch"]).T)
         self._anchor_lengths = (anchors * anchors).sum(1)
         self._stretch_squared = arrays["stretch"] ** 2
@@ -75,7 +76,7 @@ class Model:
         return not self._columns or all(map(dict.__contains__, self._columns, values[self._numbers :]))
 
     def predict(self, values: Values) -> tuple[int, float, float, np.ndarray, np.ndarray]:
-        """The class, its margin over the next and over the safe tool, the point, and its squared distances."""
+        """The class, its margins over the next and the safe tool, the point, and its squared distances."""
         numbers = self._numbers
         point = (values[:numbers] - self._centre) * self._scale
         if self._width > numbers:
@@ -108,13 +109,13 @@ class Model:
         )
 
     def nearest(self, chosen: int, distances: np.ndarray) -> tuple[int, float]:
-        """The class's nearest anchor, and how far it is as a share of the ranges. Anchors are in class order."""
+        """The class's nearest anchor, and how far it is as a share of the ranges."""
         start, end = self.arrays["anchor_starts"][chosen : chosen + 2].tolist()
         index = start + int(distances[start:end].argmin())
         return index, math.sqrt(max(0.0, distances.item(index))) / self._size
 
     def numbers_for(self, chosen: int, point: np.ndarray, distances: np.ndarray) -> list[float] | None:
-        """The class's numeric arguments here, never beyond those of its lessons. None if they are fixed."""
+        """The class's numeric arguments, never beyond those of its lessons. None if they are fixed."""
         arrays = self.arrays
         bias = arrays.get(f"bias{chosen}")
         if bias is None:
@@ -129,12 +130,12 @@ class Model:
     def risk_at(self, margin: float) -> float:
         return self.risk[max(0, bisect_left(self.margins, margin) - 1)]
 
-    def least_margins(self, allowed: float, safe_allowed: float, worst_risk: float) -> tuple[float, float]:
-        """The margins from which answers keep within these shares of errors, and of missed safe tools."""
+    def least_margins(self, allowed: float, worst_risk: float) -> tuple[float, float]:
+        """The margins from which answers keep within this share of errors, and of missed safe tools."""
         steps = zip(self.margins, self.spent, self.risk, strict=True)
         margin = next((at for at, spent, risk in steps if spent <= allowed and risk <= worst_risk), math.inf)
         safe_steps = zip(self.safe_margins, self.safe_spent, strict=True)
-        return margin, next((at for at, spent in safe_steps if spent <= safe_allowed), math.inf)
+        return margin, next((at for at, spent in safe_steps if spent <= allowed), math.inf)
 
     def to_data(self) -> dict[str, Any]:
         data = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -38,18 +38,23 @@ class Layout:
         return next((name for name, value in zip(self.names, values, strict=True) if value != value), "")
 
 
+Form = tuple[Layout, Callable[[Any], Values], int]
+"""A layout, how to get its values from a flat situation, and how many keys that has."""
+
+
 class Reader:
     """`known` maps a flat situation's keys and types straight to its layout, and to how to read it."""
 
     def __init__(self, features: Iterable[Feature], weights: Mapping[str, float]) -> None:
-        self.known: dict[tuple[Any, ...], tuple[Layout, Callable[[Any], Values]]] = {}
+        self.known: dict[tuple[Any, ...], Form] = {}
+        self.last: Form = (Layout((), []), tuple, -1)
         self.layouts: dict[tuple[tuple[str, str], ...], Layout] = {}
         self._declared = {feature.name: feature for feature in features}
         self._weights = weights
 
     def read(self, situation: Situation) -> tuple[Layout, Values]:
         try:
-            layout, get = self.known[(*situation, *map(type, situation.values()))]
+            layout, get, _ = self.last = self.known[(*situation, *map(type, situation.values()))]
         except (KeyError, AttributeError, TypeError):
             if not isinstance(situation, Mapping):
                 raise InputError(
@@ -58,7 +63,7 @@ class Reader:
             flat: dict[str, Any] = {}
             _spread(situation, "", flat, 0)
             signature = (*flat, *map(type, flat.values()))
-            layout, get = self.known.get(signature) or self._meet(signature, flat)
+            layout, get, _ = self.known.get(signature) or self._meet(signature, flat)
             return layout, get(flat)
         return layout, get(situation)
 
@@ -69,9 +74,7 @@ class Reader:
         weight = next((self._weights[whole] for whole in wholes if whole in self._weights), declared.weight)
         return Feature(name, declared.range, declared.resolution, weight)
 
-    def _meet(
-        self, signature: tuple[Any, ...], flat: Mapping[str, Any]
-    ) -> tuple[Layout, Callable[[Any], Values]]:
+    def _meet(self, signature: tuple[Any, ...], flat: Mapping[str, Any]) -> Form:
         used = ((name, _KINDS[type(value)]) for name, value in flat.items() if self.feature(name).weight)
         kinds = tuple(sorted(used, key=lambda item: (item[1] != "number", item[0])))
         if len(self.known) >= MAX_LAYOUTS:
@@ -82,8 +85,9 @@ class Reader:
         layout = self.layouts[kinds]
         names = layout.names
         get = itemgetter(*names) if len(names) > 1 else lambda values: tuple([values[name] for name in names])
-        self.known[signature] = layout, get
-        return layout, get
+        # A feature that is left out could hide a new one in the count, so then there is no count.
+        form = self.known[signature] = (layout, get, len(names) if len(names) == len(flat) else -1)
+        return form
 
 
 def _spread(value: Any, name: str, flat: dict[str, Any], depth: int) -> None:

@@ -105,7 +105,7 @@ class Shelf:
         return entry
 
     def insert_old(self, lessons: Iterable[Lesson]) -> None:
-        """Lessons that test no layer, oldest first. Of two for one situation, a person's or the newer stays."""
+        """Lessons that test no layer. Of two for one situation, a person's or the newer stays."""
         read, extract, by_id = self.reader.read, self.options.feature_extractor, self.table.by_id
         for lesson in lessons:
             try:
@@ -128,6 +128,10 @@ class Shelf:
         self.generalisers[entry.layout].drop(entry)
         if entry.layout in self._neighbourhoods:
             self._neighbourhoods[entry.layout].remove(entry)
+
+    def doubt(self, entry: Entry) -> None:
+        entry.doubted = True
+        self.generalisers[entry.layout].drop(entry)
 
     def note_record(self, entry: Entry) -> None:
         self.failing.pop(entry.lesson.id, None)
@@ -154,7 +158,7 @@ class Shelf:
             labels = (self.label(answer.decision), self.label(lesson.decision))
             surprise = Surprise(lesson.id, lesson.created, labels, known_ground)
         if surprises := self.auditor.verdict(answer.source, surprise, right):
-            self._doubt(surprises)
+            self._change_mind(surprises)
 
     def review(self, budget: float) -> None:
         """Work out again what each layer may do, from the budget and the record."""
@@ -179,7 +183,7 @@ class Shelf:
             for generaliser in self.generalisers.values():
                 generaliser.apply_terms()
 
-    def _doubt(self, surprises: list[Surprise]) -> None:
+    def _change_mind(self, surprises: list[Surprise]) -> None:
         """The teacher has changed its mind about these labels: what it said of them before counts no more."""
         labels: set[Hashable] = {label for surprise in surprises for label in surprise.labels}
         self.counts["changes_of_mind"] += 1
@@ -194,8 +198,7 @@ class Shelf:
                 and not entry.doubted
                 and self.label(lesson.decision) in labels
             ):
-                entry.doubted = True
-                self.generalisers[entry.layout].drop(entry)
+                self.doubt(entry)
         for layer in ("similar", "adaptive"):
             self.auditor.agreed[layer] = Evidence()
 
@@ -206,7 +209,7 @@ def _precedence(lesson: Lesson) -> tuple[bool, float]:
 
 def _lead_for(record: Evidence, budget: float) -> float:
     """Each further confirmation multiplies the odds that a lesson is what the brain usually says."""
-    error = record.error or 0.0
+    error = record.bound(1.0)
     if error >= 0.4 or not budget:
         return math.inf
     return max(2, math.ceil(math.log(budget) / math.log(error / (1 - error))))

@@ -54,42 +54,39 @@ def memory_stats(shelf: Shelf, budget: float) -> dict[str, Any]:
 def _reasons(shelf: Shelf, largest: Generaliser | None, budget: float) -> Iterator[str]:
     if shelf.needed_lead > 1 or shelf.counts["slips"] > 0.15 * len(shelf.table) > 3:
         yield "The brain contradicts itself: it gives other answers for the same situation."
-    if "adaptive" in shelf.closed_layers:
+    if shelf.auditor.outcomes.refutes(budget):
         yield "Too many outcomes are failures for the error budget, so the brain is asked."
     if largest is None:
         yield "There are no lessons yet."
         return
     yield from _never_repeating(largest)
-    count, model = len(largest.layout.entries), largest.model
-    if len(shelf.generalisers) > 4 and count < len(shelf.table) / 4:
-        yield f"Situations come with {len(shelf.generalisers)} different sets of features, which do not teach each other."
+    count, needed, model = len(largest.layout.entries), largest.lessons_needed, largest.model
+    if (layouts := len(shelf.generalisers)) > 4 and count < len(shelf.table) / 4:
+        yield f"Situations come with {layouts} different sets of features, which do not teach each other."
     if largest.problem:
         yield largest.problem
-    elif count < largest.lessons_needed:
-        yield f"Too few lessons: {count}, and this budget needs {largest.lessons_needed} before it answers new situations."
+    elif count < needed:
+        yield f"Too few lessons: {count}, and this budget needs {needed} before it answers new situations."
     elif model is None:
         yield "The first model is still being fitted."
-    elif min(model.spent) > 0.25:
-        yield (
-            f"The decisions do not follow from the features: the best model is wrong on {model.error:.0%} of the lessons "
-            "that it has not seen. A feature may be missing, or the brain contradicts itself."
-        )
     else:
-        wider = model.spent[len(model.spent) // 3]
-        tight = (
-            "The budget is too tight"
-            if largest.least_margin == math.inf or wider > budget
-            else "There are still too few lessons"
-        )
-        yield f"{tight}: the best model is wrong on {model.error:.0%} of the {count} lessons, most of them hard ones, when it has not seen them."
+        record = f"the best model is wrong on {model.error:.0%} of the lessons that it has not seen."
+        if model.spent[0] > 0.35:
+            yield f"A feature is missing, or the brain contradicts itself: {record}"
+        elif model.independence < 0.7:
+            yield "Situations keep moving on to new ground, far from every lesson."
+        elif largest.least_margin == math.inf or model.spent[len(model.spent) // 3] > budget:
+            yield f"The budget is too tight for {count} lessons: {record}"
+        else:
+            yield f"There are still too few lessons: {record}"
 
 
 def _never_repeating(generaliser: Generaliser) -> Iterator[str]:
     layout = generaliser.layout
     rows = list(itertools.islice(reversed(layout.entries), 32))
-    for index, name in enumerate(layout.names if len(rows) >= 16 else ()):
+    for index, name in enumerate(layout.names[:64] if len(rows) >= 16 else ()):
         column = [row[index] for row in rows]
         if index >= layout.numbers and len(set(column)) == len(column):
-            yield f"{name} never repeats, as an id or a timestamp would not; leave it out of the situation."
+            yield f"{name} never repeats, like an id or a timestamp; leave it out of the situation."
         elif index < layout.numbers and all(later > earlier for later, earlier in itertools.pairwise(column)):
-            yield f"{name} only ever grows, as a timestamp does, so it never repeats; leave it out of the situation."
+            yield f"{name} only ever grows, like a timestamp; leave it out of the situation."

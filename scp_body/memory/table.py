@@ -18,15 +18,18 @@ class Entry:
     """A lesson in the table.
 
     `lead` is how many more times the brain has confirmed it than contradicted it. A `doubted` one
-    is from before the teacher changed its mind: it is kept, but neither served nor learned from.
+    is from before the teacher changed its mind, or failed when first tried: it is kept, but neither
+    served nor learned from.
     """
 
-    __slots__ = ("answer", "doubted", "hits", "layout", "lead", "lesson", "outcomes", "values")
+    __slots__ = ("ambiguous", "answer", "doubted", "hits", "layout", "lead", "lesson", "outcomes", "values")
 
     def __init__(self, lesson: Lesson, layout: Layout, values: Values) -> None:
         self.lesson = lesson
         self.layout = layout
         self.values = values
+        self.ambiguous = 0 in values or 1 in values
+        """Whether a value equals one of another type, as 1 does True."""
         self.hits = 0
         self.lead = 1
         self.doubted = False

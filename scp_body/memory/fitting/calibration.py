@@ -39,11 +39,15 @@ def calibrate(margins: np.ndarray, wrong: np.ndarray, met: np.ndarray, weight: f
         ]
     )
     unit = np.median(margins) or known.mean() or 1.0
-    risk = _FLOOR + (1 - _FLOOR) / (1 + np.exp(np.minimum(_FALL * steps / unit - _START, 40)))
     at = np.searchsorted(steps, margins, side="right") - 1
+    bins = np.searchsorted(steps, known, side="right") - 1
+    usual = np.maximum(
+        steps, np.bincount(bins, known, len(steps)) / np.maximum(np.bincount(bins, None, len(steps)), 1)
+    )
+    risk = _FLOOR + (1 - _FLOOR) / (1 + np.exp(np.minimum(_FALL * usual / unit - _START, 40)))
     wrongs, rights = (np.bincount(at, weights, len(steps)) for weights in (wrong, ~wrong))
     likelihood = weight * (np.log(risk) @ wrongs + np.log1p(-risk) @ rights) + _PRIOR
     belief = np.exp(likelihood - likelihood.max())
     mean = np.tensordot(belief / belief.sum(), risk, 3)
-    mass = np.bincount(np.searchsorted(steps, met, side="right") - 1, minlength=len(steps)) / len(met)
+    mass = np.bincount(bins[len(margins) :], minlength=len(steps)) / len(met)
     return Curve(steps, mean, np.cumsum(mass[::-1])[::-1], np.cumsum((mass * mean)[::-1])[::-1])

@@ -52,14 +52,14 @@ def _crossed(
 def linear(points: np.ndarray, classes: np.ndarray, stretch: np.ndarray) -> Candidate:
     """Few features against many lessons can bear a sharp boundary; many features need a soft one."""
     count, width = classes.max() + 1, points.shape[1]
-    sharpness = float(np.clip(4 * (len(points) / width) ** 2, 10, 3000))
+    sharpness = float(np.clip(4 * (len(points) / width) ** 2, 10, 10_000))
 
     def fit(points: np.ndarray, classes: np.ndarray) -> Arrays:
         weights, bias, present = np.zeros((width, count)), np.full(count, ABSENT), np.unique(classes)
         bias[present] = 0.0
         if len(present) > 1:
             solver = "newton-cg" if width * count <= 64 else "lbfgs"
-            found = LogisticRegression(C=sharpness, solver=solver, max_iter=50, tol=1e-3).fit(
+            found = LogisticRegression(C=sharpness, solver=solver, max_iter=50, tol=1e-4).fit(
                 points * stretch, classes
             )
             given = present[-len(found.coef_) :]

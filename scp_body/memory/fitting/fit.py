@@ -81,8 +81,9 @@ class _Fit:
                 ]
                 for columns in scaling.columns
             ],
-            radius=float(RADIUS * independence * np.quantile(apart, 0.98)) ** 2 + 1e-9,
+            radius=float(RADIUS * np.quantile(apart, 0.98)) ** 2 + 1e-9,
             inside=float(independence * np.quantile(apart, 0.75)) ** 2 + 1e-9,
+            independence=float(independence),
             margins=curve.margins.tolist(),
             risk=curve.risk.tolist(),
             spent=_spent(curve).tolist(),
