@@ -28,6 +28,8 @@ from scp_body.situation import Situation, snapshot
 from scp_body.storage import Storage, StorageError, open_storage
 
 log = logging.getLogger("plexa_space")
+_REPLACED = "a guardrail put this in place of"
+"""Begins the note that `Answer.replaced_by` leaves."""
 
 
 class VerticalMemory:
@@ -290,6 +292,3 @@ class VerticalMemory:
         for change in changes:
             if self.on_change:
                 self.on_change(change)
-
-
-_REPLACED = "a guardrail put this in place of"

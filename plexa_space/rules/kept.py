@@ -81,7 +81,9 @@ class Kept:
 
     def rests(self, budget: float) -> bool:
         """Whether the brain should be asked in its place. Those answers can clear it, or retire it."""
-        return not self.human and (self.doubted or self.audits.refutes(budget) or self.safe.refutes(budget))
+        # Waiting for proof of a fault would let a rule that is a little over budget serve for ever.
+        suspect = self.audits.wrong > 1.5 and self.audits.bound(0.5) > budget
+        return not self.human and (self.doubted or suspect or self.safe.refutes(budget))
 
     def borne_out(self, budget: float) -> bool:
         """Whether audits show it to be within budget, and it is not known to miss the safe tool."""

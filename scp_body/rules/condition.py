@@ -52,7 +52,7 @@ class Condition:
         self.type: type = types.pop()
         if self.type is bool:
             comparisons = [("==", value == (sign == "==")) for sign, value in comparisons]
-        ends = (-math.inf, math.inf) if self.type is float else (None, None)
+        ends: tuple[Any, Any] = (-math.inf, math.inf) if self.type is float else (None, None)
         self.low: Any = max((v for sign, v in comparisons if sign in ("==", ">", ">=")), default=ends[0])
         self.high: Any = min((v for sign, v in comparisons if sign in ("==", "<", "<=")), default=ends[1])
         self.excluded = frozenset(value for sign, value in comparisons if sign in ("!=", "<", ">"))

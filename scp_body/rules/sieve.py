@@ -6,7 +6,7 @@ import math
 import sys
 from array import array
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -80,7 +80,9 @@ class Sieve:
             for index, variable, wanted in self._readers.get(key, ()):
                 value: Any = variable.read(situation)
                 if type(value) is wanted:
-                    known[index] = self._words.get(value, -1) if wanted is str else value
+                    known[index] = (
+                        self._words.get(value, -1) if isinstance(value, str) else cast(float, value)
+                    )
                 elif type(value) is int and wanted is float:
                     known[index] = max(-_LARGEST, min(value, _LARGEST))
         return known

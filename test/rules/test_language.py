@@ -1,8 +1,11 @@
 import json
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from support.rules import FRAUD, when
 
 from scp_body import InputError, ToolCall
@@ -141,3 +144,11 @@ def test_a_rule_is_a_copy_that_survives_json():
     rule = parse_rule(spec)
     spec["indicators"][0]["weight"] = 1
     assert parse_rule(json.loads(json.dumps(rule.spec))).meaning == parse_rule(FRAUD).meaning
+
+
+def test_the_examples_in_the_manual_work():
+    page = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    exec(blocks["python"], {})
+    rule = parse_rule(yaml.safe_load(blocks["yaml"]))
+    assert rule.decide({"obstacle": "cone", "distance": 1}) == ToolCall("drive", {"speed": 0.3})

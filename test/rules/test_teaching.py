@@ -221,6 +221,10 @@ def test_a_right_rule_goes_on_serving_with_few_audits_even_if_the_brain_is_incon
         assert 30 < desk.calls < 300
 
 
+def test_a_rule_a_little_over_budget_does_not_serve_on_for_want_of_proof():
+    assert max(run(SERVICE, 5.8, 0.1, seed)[2] for seed in range(4)) < 0.05
+
+
 @pytest.mark.parametrize("boundary", [7, 9])
 def test_a_wrong_rule_is_stopped_within_the_budget(boundary):
     for seed in range(3):
