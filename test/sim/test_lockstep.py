@@ -2,8 +2,10 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
+from support.providers import FakeProvider, Say
 
 from plexa_space.adapter import SHIPPED
 from plexa_space.scenario import load_scenario
@@ -42,7 +44,7 @@ def test_it_is_the_learning_that_balances_the_pole():
     for mode in ("no_memory", "reflex_only"):
         (baseline,) = runs_of("cartpole", mode=mode, seconds=20)
         assert baseline["failures"] >= 5
-        assert baseline["sources"].keys() <= {"reflex", "guess", "brain"}
+        assert baseline["bodies"]["cartpole"]["sources"].keys() <= {"reflex", "guess", "brain"}
     assert baseline["brain_calls"] == 0
 
 
@@ -153,3 +155,16 @@ def test_the_ant_learns_to_reach_more_waypoints_than_one_that_asks_each_time():
     assert skilled["failures"] == 0 and skilled["local"] >= 0.9 * skilled["decisions"]
     assert skilled["brain_calls"] * 5 < asking["brain_calls"]
     assert skilled["progress"] >= asking["progress"] > alone["progress"] == 0
+
+
+def test_an_llm_is_given_the_prompt_and_takes_the_time_that_it_really_takes(monkeypatch):
+    def slowly(_):
+        time.sleep(0.3)
+        return Say('{"decision": {"tool": "hold", "arguments": {}}}')
+
+    with FakeProvider("ollama", slowly) as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        (run,) = runs_of("cartpole", {"brain": server.spec, "brain_delay": 0}, seconds=0.7)
+    assert not run["problems"]
+    assert 1 <= run["brain_calls"] == len(server.requests) <= 3
+    assert "toward** the tilt" in json.dumps(server.requests[0].body)
