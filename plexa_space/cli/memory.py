@@ -173,6 +173,7 @@ def forget(
     lines = [f"Forgot {each}." for each in found["forgotten"]] + [
         f"{each} was forgotten before." for each in found["already"]
     ]
+    lines += [f"Forgot {each}, which said the same in the same situation." for each in found["twins"]]
     report(found, as_json, lambda _: say(*lines))
 
 

@@ -10,8 +10,8 @@ from plexa_space.control.shapes import Data
 from scp_body.errors import InputError, unknown
 from scp_body.records import Flag, Lesson, StoredRule, Task
 from scp_body.storage import Storage
+from scp_body.task import USED
 
-USED = "used/"
 CONTEXT = 3
 """Words that are shown on each side of a change in a text."""
 

@@ -199,6 +199,12 @@ def test_adopt_takes_the_most_alike_task_and_shows_what_differs(plexa, stored):
         assert rover.local_memory.lookup({"gap": 2.0}).decision == SLOW
 
 
+def test_adopt_goes_to_the_task_that_ran_last_even_if_it_is_the_older(plexa, stored):
+    stored("first", [1.0]), stored("second", [2.0])
+    adopted = plexa("memory", "adopt", "--json", "--memory", stored("first")).json
+    assert adopted["differences"] == [{"part": "goal", "before": "second", "after": "first"}]
+
+
 def test_adopt_does_not_guess_between_equals_or_across_kinds(plexa, stored):
     class Drone(Rover):
         pass

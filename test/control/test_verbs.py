@@ -78,7 +78,17 @@ def test_a_forgotten_lesson_leaves_every_body_and_why_says_so(system):
     assert system.call("forget", ids=[identity], reason="wrong")["forgotten"] == [identity]
     until(lambda: not system.left.local_memory.lesson_ids() and not system.right.local_memory.lesson_ids())
     assert system.call("why", id=decision["id"])["removed"][0]["reason"] == "wrong"
-    assert system.call("forget", ids=[identity]) == {"forgotten": [], "already": [identity]}
+    assert system.call("forget", ids=[identity]) == {"forgotten": [], "twins": [], "already": [identity]}
+
+
+def test_lessons_that_say_the_same_are_forgotten_together(system):
+    for identity, task, gap, decision in (
+        ("one", "now", 1.0, FAST), ("twin", "now", 1.0, FAST), ("mended", "now", 1.0, SLOW),
+        ("elsewhere", "now", 2.0, FAST), ("resting", "before", 1.0, FAST),
+    ):  # fmt: skip
+        system.space.storage.put(Lesson(identity, task, {"gap": gap}, decision, "brain", 0.0))
+    assert system.call("forget", ids=["one"])["twins"] == ["twin"]
+    assert system.space.storage.ids(Lesson) == ["mended", "elsewhere", "resting"]
 
 
 def test_corrections_to_the_file_reach_the_system_that_runs_on_it(system):
