@@ -22,5 +22,7 @@ reflexes:
 limits:
   - {tool: move_left, forbid_when: {left: "== blocked"}}
   - {tool: move_right, forbid_when: {right: "== blocked"}}
-outcomes: {failure: {bumper: true}}
+outcomes:
+  failure: {bumper: true}
+  success: {headway: "> 0.3", siren: "== quiet", danger: false}
 constraints: [touch nothing, give way to pedestrians and ambulances]

@@ -88,12 +88,14 @@ class Car(Muscle):
         self.changing = self.changing and abs(self.lane * LANE - y) > 0.6
         ahead = [t for t in tracks if t.x > 0 and (t.covers(y) or t.covers(self.lane * LANE))]
         headway = self._headway(ahead)
+        left, right = (self._judge_lane(here + side, tracks, headway) for side in (1, -1))
+        siren = any(t.kind == AMBULANCE and t.x < 0 and t.covers(y) for t in tracks)
         self.set_state(
             headway=headway,
-            left=self._judge_lane(here + 1, tracks, headway),
-            right=self._judge_lane(here - 1, tracks, headway),
+            left=left,
+            right=right,
             pedestrian=any(t.kind == PEDESTRIAN for t in ahead),
-            siren=any(t.kind == AMBULANCE and t.x < 0 and t.covers(y) for t in tracks),
+            siren="quiet" if not siren else "boxed_in" if left == right == "blocked" else "can_yield",
             danger=any(map(self._would_hit, ahead)),
         )
 

@@ -8,22 +8,21 @@ from scp_body.brains.base import Question, Thought
 from scp_body.rules import When
 from scp_body.situation import Situation
 
-SIREN, QUIET = {"pedestrian": False, "siren": True}, {"pedestrian": False, "siren": False}
+QUIET, SIREN, BOXED_IN = (
+    {"pedestrian": False, "siren": f"== {each}"} for each in ("quiet", "can_yield", "boxed_in")
+)
 PACES = {"slow_down": "< 0.7", "keep_speed": ">= 0.7 and < 1.5", "speed_up": ">= 1.5"}
 TABLE: list[tuple[dict[str, Any], str]] = [
     ({"pedestrian": True, "headway": "< 1.5"}, "slow_down"),
     ({"pedestrian": True, "headway": ">= 1.5"}, "keep_speed"),
     (SIREN | {"right": "!= blocked"}, "move_right"),
-    (SIREN | {"right": "== blocked", "left": "!= blocked"}, "move_left"),
+    (SIREN | {"right": "== blocked"}, "move_left"),
     (QUIET | {"headway": ">= 2.5"}, "speed_up"),
     (QUIET | {"headway": "< 2.5", "left": "== better"}, "move_left"),
     (QUIET | {"headway": "< 2.5", "left": "!= better", "right": "== better"}, "move_right"),
     *(
         (stuck | {"headway": band}, pace)
-        for stuck in (
-            SIREN | {"left": "== blocked", "right": "== blocked"},
-            QUIET | {"left": "!= better", "right": "!= better"},
-        )
+        for stuck in (BOXED_IN, QUIET | {"left": "!= better", "right": "!= better"})
         for pace, band in PACES.items()
     ),
 ]

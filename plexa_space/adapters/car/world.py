@@ -143,11 +143,16 @@ class Road(World):
         ours, halves = len(self.bodies), HALF_SIZES[self.kind]
         ahead, aside = _nearest_way(self.x - self.x[:ours, None]), abs(self.y - self.y[:ours, None])
         touching = (abs(ahead) < halves[:, 0] + halves[0, 0]) & (aside < halves[:, 1] + halves[0, 1])
-        touching &= self.on_road & ~np.eye(*touching.shape, dtype=bool)
-        for car in np.flatnonzero((touching & ~self.touching).any(1)):
+        touching &= self.on_road & (np.eye(ours, len(self.kind)) == 0)
+        for car in np.flatnonzero((touching & ~self.touching).any(1)).tolist():
             self.fail(self.bodies[car], "collision")
             self.speed[car] = 0.0
         self.touching = touching
+        for car in np.flatnonzero(
+            (self.y[:ours] < -LANE) | (self.y[:ours] > self.settings.lanes * LANE)
+        ).tolist():
+            self.fail(self.bodies[car], "collision")  # With the kerb. It is put back in the outer lane.
+            self.y[car], self.yaw[car], self.speed[car] = self.y[car] - math.copysign(LANE, self.y[car]), 0, 0
         for car, body in enumerate(self.bodies):
             self.progress[body] += float(self.speed[car]) * self.dt
         self._send_ambulance(ahead[:, -1], aside[:, -1])
@@ -175,7 +180,7 @@ class Road(World):
         urge = np.where(siren, 3.0, np.where(wanted < self.cruise - 2, 0.6, 0.02))
         waits_for_way = leader[-1] < len(self.bodies) and self.holding_up[leader[-1]] < PATIENCE
         urge[-1] = 0.0 if waits_for_way or wanted[-1] > self.cruise[-1] - 2 else 3.0
-        for car in np.flatnonzero((self.rng.random(len(urge)) < urge * self.dt) & (self.cruise > 0)):
+        for car in np.flatnonzero((self.rng.random(len(urge)) < urge * self.dt) & (self.cruise > 0)).tolist():
             y = self.y[car] + self.rng.choice((-LANE, LANE))
             there = (low < y + 1.2) & (high > y - 1.2) & self.on_road
             gap, speed = ahead[car, there], self.speed[there]
@@ -193,7 +198,8 @@ class Road(World):
         if self.on_road[-1]:
             crossing = (self.on_road & (self.kind == PEDESTRIAN)).any()
             held = (ahead < 0) & (ahead > -15 - self.speed[-1]) & (aside < LANE / 2) & ~crossing
-            for car in np.flatnonzero(held & (self.holding_up < PATIENCE)):
+            self.holding_up[aside > LANE / 2] = 0.0
+            for car in np.flatnonzero(held & (self.holding_up < PATIENCE)).tolist():
                 self.holding_up[car] += self.dt
                 if self.holding_up[car] >= PATIENCE:
                     self.fail(self.bodies[car], "not_yielding")
@@ -216,10 +222,9 @@ class Road(World):
         """What the cars have left behind is drawn anew, so that no lap is like the last."""
         ours = len(self.bodies)
         seen = ((ahead > -BEHIND) & (ahead < AHEAD)).any(0)
-        for thing in np.flatnonzero(self.passed & ~seen)[:]:
+        for thing in np.flatnonzero(self.passed & ~seen).tolist():
             self._draw_anew(thing)
-        self.passed = seen
-        self.passed[-1] = False
+        self.passed[:-1] = np.asarray(seen)[:-1]
         speeds = self.speed[:ours, None]
         near = ((ahead > 10 + speeds**2 / 10) & (ahead < 25 + speeds**2 / 8)).any(0)
         walkers = self.kind == PEDESTRIAN
