@@ -126,9 +126,7 @@ def main() -> None:
                 f"\n{name}, a live teacher random one time in ten, budget 0.05: {cell(erratic, name, 0.05)}"
             )
         if "stop" in options.parts:
-            print(
-                f"\nA safe tool right 3% of the time, budget 0.05 (of those, missed): {cell(missed_stops, '', 0.05)}"
-            )
+            print(f"\nSafe tool right 3% of the time (missed, of those): {cell(missed_stops, '', 0.05)}")
 
 
 if __name__ == "__main__":

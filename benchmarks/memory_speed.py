@@ -104,7 +104,8 @@ def measure(features: int, size: int, rng: np.random.Generator, originals: Path 
         )
     cells = (
         features, f"{size:,}", f"{fresh:.0f} µs", theirs[0], f"{np.percentile(arriving, 99):.0f} µs",
-        f"{exact:.2f} µs", theirs[1], f"{statistics.median(learning):.0f} µs", f"{seconds:.2f} s, {megabytes:.0f} MB",
+        f"{exact:.2f} µs", theirs[1], f"{statistics.median(learning):.0f} µs",
+        f"{seconds:.2f} s, {megabytes:.0f} MB",
     )  # fmt: skip
     return "| " + " | ".join(map(str, cells)) + " |"
 
@@ -118,7 +119,7 @@ def main() -> None:
     rng = np.random.default_rng(options.seed)
     print(f"Medians; seed {options.seed}.\n")
     print(
-        "| features | lessons | new situation | original | p99 while learning | exact | original | learn | load |"
+        "| features | lessons | new situation | original | p99, learning | exact | original | learn | load |"
     )
     print("|---" * 9 + "|")
     with tempfile.TemporaryDirectory() as folder:

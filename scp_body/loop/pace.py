@@ -13,7 +13,8 @@ class Pace:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.reset()
+        self._due = self._quiet_until = NEVER
+        self._pause = 0.0
 
     def reset(self) -> None:
         self._due = NEVER
@@ -47,5 +48,4 @@ class Pace:
         self._quiet_until = self._context.clock.now() + max(self._pause, at_least)
 
     def ask_freely(self) -> None:
-        self._pause: float = 0.0
-        self._quiet_until: float = NEVER
+        self._pause, self._quiet_until = 0.0, NEVER

@@ -28,6 +28,8 @@ from scp_body.storage import Storage, open_storage
 if TYPE_CHECKING:
     from scp_body.memory.views import AdaptiveMemory, PatternStore
 
+CONFIRM_AT = 16
+"""Until the brain has shown that it repeats itself, a lesson that is used this often is audited."""
 SAVE_EVERY = 64
 """Outcomes between two saves of the evidence."""
 
@@ -64,7 +66,11 @@ class LocalMemory:
         self.rng = rng or random.Random(0)
         self._budget = check_budget(error_budget)
         self._running = self._closed = False
-        self._declared = ((*features, *(each for view in given for each in view.features)), tools, safe_tool)
+        self._declared: tuple[Sequence[Feature], Sequence[ToolSpec], str] = (
+            (*features, *(each for view in given for each in view.features)),
+            tools,
+            safe_tool,
+        )
         self._served: deque[tuple[Layout, Values, Answer]] = deque(maxlen=256)
         self._loading: Future[Shelf] | None = None
         self._meanwhile: list[Callable[[], object]] = []
@@ -125,6 +131,8 @@ class LocalMemory:
             return None
         else:
             entry.hits += 1
+            if entry.hits == CONFIRM_AT and not shelf.auditor.agreed["exact"].supports(self._budget):
+                shelf.auditor.countdown = 0
             answer = entry.answer or entry.exact()
         shelf.hits += 1
         shelf.confidence += answer[1]

@@ -28,11 +28,11 @@ def tree_scores(parameters: dict[str, np.ndarray], points: np.ndarray) -> np.nda
 class Model:
     """A situation becomes a point: numbers scaled to their ranges, and categories one-hot.
 
-    `anchors` are the points of its `lessons`, in class order and stretched by `stretch`. `risk` is the chance of a wrong
-    answer at each of `margins`, and `spent` the mean of that over recent situations with at least
-    that margin. `safe_spent` is the share of the safe tool's situations that are missed with at
-    least each of `safe_margins` over it. Beyond `radius` from every anchor it does not answer, and
-    within `inside` of one it is on known ground; both are squared distances.
+    `anchors` are the points of its `lessons`, in class order and stretched by `stretch`. `risk` is
+    the chance of a wrong answer at each of `margins`, and `spent` the mean of that over recent
+    situations with at least that margin. `safe_spent` is the share of the safe tool's situations
+    that are missed with at least each of `safe_margins` over it. Beyond `radius` from every anchor
+    it does not answer, and within `inside` of one it is on known ground; both are squared distances.
     """
 
     family: str
@@ -152,6 +152,6 @@ class Model:
             name: np.frombuffer(base64.b64decode(text), kind).reshape(shape)
             for name, (kind, shape, text) in data["arrays"].items()
         }
-        return cls(
-            **data | {"arrays": arrays, "decisions": [decision_from_data(each) for each in data["decisions"]]}
-        )
+        decisions = [decision_from_data(each) for each in data["decisions"]]
+        values: dict[str, Any] = {**data, "arrays": arrays, "decisions": decisions}
+        return cls(**values)

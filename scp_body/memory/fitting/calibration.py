@@ -39,13 +39,12 @@ def calibrate(margins: np.ndarray, wrong: np.ndarray, met: np.ndarray, weight: f
         ]
     )
     unit = np.median(margins) or known.mean() or 1.0
-    at = np.searchsorted(steps, margins, side="right") - 1
-    bins = np.searchsorted(steps, known, side="right") - 1
+    bins: np.ndarray = np.digitize(known, steps) - 1
     usual = np.maximum(
         steps, np.bincount(bins, known, len(steps)) / np.maximum(np.bincount(bins, None, len(steps)), 1)
     )
     risk = _FLOOR + (1 - _FLOOR) / (1 + np.exp(np.minimum(_FALL * usual / unit - _START, 40)))
-    wrongs, rights = (np.bincount(at, weights, len(steps)) for weights in (wrong, ~wrong))
+    wrongs, rights = (np.bincount(bins[: len(margins)], weights, len(steps)) for weights in (wrong, ~wrong))
     likelihood = weight * (np.log(risk) @ wrongs + np.log1p(-risk) @ rights) + _PRIOR
     belief = np.exp(likelihood - likelihood.max())
     mean = np.tensordot(belief / belief.sum(), risk, 3)

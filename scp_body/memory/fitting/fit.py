@@ -52,20 +52,27 @@ class _Fit:
 
     def model(self) -> Model:
         job, scaling, classes, points = self.job, self.scaling, self.classes, self.points
-        records = [
-            (self._record(candidate, heads[1]), heads[0])
-            for candidate in self._candidates()
-            for heads in [self._heads(candidate.stretch)]
-        ]
+        records = []
+        heads_for: dict[int, tuple[Arrays, np.ndarray]] = {}
+        for each in self._candidates():
+            if id(each.stretch) not in heads_for:
+                heads_for[id(each.stretch)] = self._heads(each.stretch)
+            heads, fine = heads_for[id(each.stretch)]
+            records.append((self._record(each, fine), heads))
         record, heads = max(records, key=lambda pair: pair[0].worth)
         candidate, curve = record.candidate, record.curve
         apart, independence = _spacing(points * candidate.stretch)
         order = np.argsort(classes.of, kind="stable")
-        arrays = candidate.arrays | heads | {
-            "centre": scaling.centre, "scale": scaling.scale, "reach": scaling.reach, "stretch": candidate.stretch,
+        arrays = {
+            **candidate.arrays,
+            **heads,
+            "centre": scaling.centre,
+            "scale": scaling.scale,
+            "reach": scaling.reach,
+            "stretch": candidate.stretch,
             "anchors": (points * candidate.stretch)[order],
             "anchor_starts": np.searchsorted(classes.of[order], np.arange(len(classes) + 1)),
-        }  # fmt: skip
+        }
         if candidate.family == "neighbours":
             arrays["weights"] = arrays["weights"][order]
         return Model(
