@@ -42,6 +42,7 @@ setup: .venv/.development
 .venv/.created:
 	@$(PYTHON) scripts/check_machine.py
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(PIP) "pip>=25"
 	@touch $@
 
 .venv/.messages: constraints-jazzy.txt $(wildcard scp_msgs/*.* scp_msgs/*/*) | .venv/.created
