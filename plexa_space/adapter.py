@@ -64,19 +64,20 @@ class Adapter:
         file = self.folder / "muscle.py"
         if not file.is_file():
             return Muscle
-        module = load_module(file)
-        bodies = {
-            each for each in vars(module).values() if isinstance(each, type) and issubclass(each, SCPBody)
-        }
-        bodies -= {SCPBody, Muscle}
-        last = [each for each in bodies if not any(each in other.__mro__[1:] for other in bodies)]
-        if len(last) != 1:
-            found = " and ".join(sorted(each.__name__ for each in last)) or "none"
-            raise InputError(
-                f"{file} must hold one class that derives from Muscle or SCPBody; it has {found}"
-            )
-        (body,) = last
+        body = class_in(file, Muscle, SCPBody)
         return body if issubclass(body, Muscle) else type(body.__name__, (body, Muscle), {})
+
+
+def class_in(file: Path, *bases: type) -> Any:
+    """The one class of a file that derives from one of `bases`, and from which no other there derives."""
+    classes = {each for each in vars(load_module(file)).values() if isinstance(each, type)}
+    derived = {each for each in classes if issubclass(each, bases)} - set(bases)
+    last = [each for each in derived if not any(each in other.__mro__[1:] for other in derived)]
+    if len(last) != 1:
+        wanted = " or ".join(base.__name__ for base in bases)
+        found = " and ".join(sorted(each.__name__ for each in last)) or "none"
+        raise InputError(f"{file} must hold one class that derives from {wanted}; it has {found}")
+    return last[0]
 
 
 def find_adapter(reference: str, folder: Path | None = None) -> Adapter:

@@ -6,10 +6,10 @@ import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from plexa_space.adapter import class_in
 from plexa_space.assembly import place_bodies, world_adapter
 from plexa_space.scenario import Scenario
 from scp_body.errors import InputError, MissingExtraError
-from scp_body.loading import load_module
 
 if TYPE_CHECKING:
     from plexa_space.sim.world import World
@@ -27,9 +27,11 @@ def build_world(scenario: Scenario, seed: int | None, run: int = 1) -> World:
         raise MissingExtraError("Simulation", "sim")
     import numpy as np
 
+    from plexa_space.sim.world import World
+
     bodies = [each.name for each in place_bodies(scenario) if each.adapter]
     rng = np.random.default_rng(None if seed is None else (seed, run))
-    kind = _world_class(adapter.folder / "world.py")
+    kind = class_in(adapter.folder / "world.py", World)
     try:
         return kind(bodies, rng, scenario.world_settings)
     except InputError as error:
@@ -38,16 +40,3 @@ def build_world(scenario: Scenario, seed: int | None, run: int = 1) -> World:
 
 def recording_file(scenario: Scenario) -> Path | None:
     return scenario.folder("record") / Path(scenario.record).expanduser() if scenario.record else None
-
-
-def _world_class(file: Path) -> type[World]:
-    """The subclass of World in a file that no other there derives from."""
-    from plexa_space.sim.world import World
-
-    found = {each for each in vars(load_module(file)).values() if isinstance(each, type)}
-    worlds = {each for each in found if issubclass(each, World)} - {World}
-    last = [each for each in worlds if not any(issubclass(other, each) for other in worlds - {each})]
-    if len(last) != 1:
-        names = ", ".join(sorted(each.__name__ for each in last)) or "none"
-        raise InputError(f"{file} must have one subclass of plexa_space.sim.world.World; it has {names}")
-    return last[0]

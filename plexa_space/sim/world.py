@@ -144,7 +144,12 @@ class World:
         """Move on by `dt` seconds."""
         self.before_step()
         if self.physics:
+            due = self.data.time + self.dt
             mujoco.mj_step(self.model, self.data, self._substeps)
+            if self.data.time < due - self.model.opt.timestep / 2:
+                # MuJoCo has put everything back at the start, as it does when a model blows up.
+                for body in self.bodies:
+                    self.fail(body, "unstable")
         else:
             mujoco.mj_kinematics(self.model, self.data)
             mujoco.mj_collision(self.model, self.data)

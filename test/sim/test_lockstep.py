@@ -120,7 +120,7 @@ def test_bad_input_names_its_cause(overrides, options, words):
         ("embodiment.json", "std_msgs/Float64", "std_msgs/Float32", "Float32, but the world has it as"),
         ("embodiment.json", "~/joint_states", "~/joints", "did you mean 'cartpole/joint_states'"),
         ("world.py", 'type="slide"', 'type="glide"', "the world's model.*glide"),
-        ("world.py", "CartPoles(World)", "CartPoles", "subclass of .*World; it has none"),
+        ("world.py", "CartPoles(World)", "CartPoles", "derives from World; it has none"),
     ],
 )
 def test_a_mistake_in_a_copied_adapter_is_named(copy, file, old, new, words):

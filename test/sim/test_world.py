@@ -110,3 +110,12 @@ def test_an_ant_collides_with_a_pillar_but_not_with_the_floor():
     world.data.qpos[:2] = world.pillars[0] - (0.55, 0)
     play(world, 0.2)
     assert world.failures == {"ant_1": {"collision": 1}, "ant_2": {}}
+
+
+def test_a_reset_by_mujoco_itself_is_a_failure(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # MuJoCo writes its warnings to the working folder.
+    world = world_of("cartpole")
+    play(world, 0.1)
+    world.data.qvel[0] = math.nan
+    play(world, 0.2)
+    assert world.failures["cartpole"] == {"unstable": 1}
