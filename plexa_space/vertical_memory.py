@@ -240,7 +240,7 @@ class VerticalMemory:
         """Whether to have the brain check this answer. A person's rule is not the brain's to judge."""
         with self._lock:
             kept = self._library.kept.get(answer.why.rule)
-            due = bool(kept and not kept.human and self._rng.random() < kept.audit_rate(self._judge.budget))
+            due = bool(kept and not kept.human and self._rng.random() < self._judge.audit_rate(kept))
             self._counts["audits"] += due
             return due
 

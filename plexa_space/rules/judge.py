@@ -44,6 +44,7 @@ class Judge:
         self._library = library
         self._clock = clock
         self._footings: dict[tuple[Rule, str], Footing] = {}
+        self._with_outcomes: set[str] = set()
         self._disputes: dict[tuple[str, str], _Dispute] = {}
 
     def answer(self, manifest: Manifest, task: str, situation: Situation) -> Answer | None:
@@ -56,6 +57,9 @@ class Judge:
             if self._serves(self._library.kept[entry.stored.id], manifest, task, situation, scored[0] or "")
         )
         return choose(serving, self._library.tie)
+
+    def audit_rate(self, kept: Kept) -> float:
+        return kept.audit_rate(self.budget, kept.stored.task in self._with_outcomes)
 
     def admit(self, manifest: Manifest, task: str, rule: Rule) -> None:
         """Raise InputError if a new rule is at odds with what the brain itself has answered."""
@@ -86,6 +90,7 @@ class Judge:
 
     def observe_outcome(self, manifest: Manifest, outcome: Outcome) -> None:
         book, own = self._casebook(manifest, outcome.task), self._library.kept.get(outcome.rule)
+        self._with_outcomes.add(outcome.task)
         failed = not outcome.success and outcome.source in {*MEMORY_SOURCES, "brain", "rule"}
         if failed:
             book.fail(outcome)

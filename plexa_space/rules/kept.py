@@ -98,7 +98,8 @@ class Kept:
         )
         return next((why for record, why in faults if not self.human and record.fails_out(budget)), "")
 
-    def audit_rate(self, budget: float) -> float:
+    def audit_rate(self, budget: float, outcomes_come: bool) -> float:
+        """The share of its answers to audit. `outcomes_come` is whether its task's bodies report them."""
         rate = self.overall.audit_rate(budget)
-        judged = self.outcomes.count and not self.overall.streak
+        judged = (outcomes_come or self.outcomes.count) and not self.overall.streak
         return max(FEWEST_AUDITS, rate * JUDGED_BY_OUTCOMES) if judged else rate

@@ -233,6 +233,15 @@ def test_a_wrong_rule_is_stopped_within_the_budget(boundary):
         assert desk.memory.rules() == []
 
 
+def test_a_new_rule_is_audited_less_where_outcomes_will_judge_it():
+    desk = Desk(SERVICE)
+    desk.hear({"gap": 5}, "go", GO)
+    answer = desk.memory.answer(SERVICE, TASK, {"gap": 5})
+    without = sum(desk.memory.audit_due(answer) for _ in range(4000))
+    desk.ended({"gap": 0}, "turn", True)
+    assert 0 < sum(desk.memory.audit_due(answer) for _ in range(4000)) < without / 2
+
+
 def test_audits_thin_out_but_never_end_and_what_is_remembered_is_bounded():
     desk = Desk(SERVICE)
     desk.hear({"gap": 5}, "go", GO)
