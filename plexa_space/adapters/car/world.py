@@ -24,8 +24,8 @@ LOOP, LANE, SLOT = 600.0, 3.5, 15.0
 AHEAD, BEHIND = 150.0, 80.0
 """Metres that a car's tracker sees."""
 HALF_SIZES = np.array([(2.25, 0.9), (0.5, 0.9), (0.3, 0.3), (2.25, 1.0)])
-PATIENCE = 8.0
-"""Seconds for which a car may hold up an ambulance."""
+PATIENCE = 5.0
+"""Seconds for which a car that has room to move over may hold up an ambulance."""
 
 
 def _box(place: str, size: str, rgba: str) -> str:
@@ -148,9 +148,8 @@ class Road(World):
             self.fail(self.bodies[car], "collision")
             self.speed[car] = 0.0
         self.touching = touching
-        for car in np.flatnonzero(
-            (self.y[:ours] < -LANE) | (self.y[:ours] > self.settings.lanes * LANE)
-        ).tolist():
+        off_road = (self.y[:ours] < -LANE) | (self.y[:ours] > self.settings.lanes * LANE)
+        for car in np.flatnonzero(off_road).tolist():
             self.fail(self.bodies[car], "collision")  # With the kerb. It is put back in the outer lane.
             self.y[car], self.yaw[car], self.speed[car] = self.y[car] - math.copysign(LANE, self.y[car]), 0, 0
         for car, body in enumerate(self.bodies):
@@ -161,7 +160,7 @@ class Road(World):
     def camera(self) -> dict[str, Any]:
         width = self.settings.lanes * LANE
         lookat = (float(self.x[0]) + 8, (width - LANE) / 2, 0)
-        return {"lookat": lookat, "distance": 34 + width, "azimuth": 35, "elevation": -30}
+        return {"lookat": lookat, "distance": 24 + width, "azimuth": 35, "elevation": -30}
 
     def caption(self) -> str:
         return "km/h: " + "  ".join(f"{3.6 * speed:.0f}" for speed in self.speed[: min(len(self.bodies), 8)])
@@ -174,24 +173,28 @@ class Road(World):
         gaps = np.where(in_way & (ahead > 0), ahead, LOOP)
         leader = gaps.argmin(1)
         wanted = np.minimum(self.cruise, _safe_speed(gaps.min(1), self.speed[leader]))
-        stuck = gaps.min(1) < 7.5
-        wanted[stuck] = 0.0
+        wanted[gaps.min(1) < 7.5] = 0.0
         siren = in_way[:, -1] & (ahead[:, -1] < 0) & (ahead[:, -1] > -BEHIND)
         urge = np.where(siren, 3.0, np.where(wanted < self.cruise - 2, 0.6, 0.02))
         waits_for_way = leader[-1] < len(self.bodies) and self.holding_up[leader[-1]] < PATIENCE
         urge[-1] = 0.0 if waits_for_way or wanted[-1] > self.cruise[-1] - 2 else 3.0
         for car in np.flatnonzero((self.rng.random(len(urge)) < urge * self.dt) & (self.cruise > 0)).tolist():
             y = self.y[car] + self.rng.choice((-LANE, LANE))
-            there = (low < y + 1.2) & (high > y - 1.2) & self.on_road
-            gap, speed = ahead[car, there], self.speed[there]
-            behind, front = (
-                np.where(gap > 0, self.speed[car], speed),
-                np.where(gap > 0, speed, self.speed[car]),
-            )
-            fits = (abs(gap) > 9).all() and (behind <= _safe_speed(abs(gap), front)).all()
-            if fits and self.y[car] == self.to_y[car] and 0 <= y < self.settings.lanes * LANE:
-                self.to_y[car], low[car], high[car] = y, min(low[car], y - 1.2), max(high[car], y + 1.2)
+            if self.y[car] == self.to_y[car] and self._has_room(car, y):
+                self.to_y[car] = y
         return np.where((self.y != self.to_y) & (self.cruise > 0), np.maximum(wanted, 0.5), wanted)
+
+    def _has_room(self, car: int, y: float) -> bool:
+        """Whether the car could move into the lane at `y` without making anyone brake."""
+        there = (
+            (np.minimum(self.y, self.to_y) < y + 2.4)
+            & (np.maximum(self.y, self.to_y) > y - 2.4)
+            & self.on_road
+        )
+        there[car] = False
+        gap, theirs, own = _nearest_way(self.x - self.x[car])[there], self.speed[there], self.speed[car]
+        keeps_up = np.where(gap > 0, own <= _safe_speed(gap, theirs), theirs <= _safe_speed(-gap, own))
+        return bool(0 <= y < self.settings.lanes * LANE and (keeps_up & (abs(gap) > 9)).all())
 
     def _send_ambulance(self, ahead: np.ndarray, aside: np.ndarray) -> None:
         """It comes up in the lane of a body's car, and leaves the road once it is out of all their sight."""
@@ -200,13 +203,16 @@ class Road(World):
             held = (ahead < 0) & (ahead > -15 - self.speed[-1]) & (aside < LANE / 2) & ~crossing
             self.holding_up[aside > LANE / 2] = 0.0
             for car in np.flatnonzero(held & (self.holding_up < PATIENCE)).tolist():
-                self.holding_up[car] += self.dt
+                lane = round(self.y[car] / LANE)
+                self.holding_up[car] += self.dt * any(
+                    self._has_room(car, (lane + by) * LANE) for by in (-1, 1)
+                )
                 if self.holding_up[car] >= PATIENCE:
                     self.fail(self.bodies[car], "not_yielding")
             if (abs(ahead) > AHEAD).all():
                 self._plan_ambulance()
         elif self.time >= self.ambulance_at:
-            car = self.rng.integers(len(self.bodies))
+            car = int(self.rng.integers(len(self.bodies)))
             x, y = self.x[car] - BEHIND, round(self.y[car] / LANE) * LANE
             if not ((abs(_nearest_way(self.x - x)) < 25) & (abs(self.y - y) < LANE))[:-1].any():
                 self.x[-1], self.y[-1], self.to_y[-1], self.on_road[-1] = x, y, y, True
