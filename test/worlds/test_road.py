@@ -72,10 +72,10 @@ def test_more_cars_than_the_road_holds_are_refused():
 @pytest.mark.parametrize(
     ("tracks", "expected"),
     [
-        ([], {"headway": 4, "left": "open", "right": "open", "siren": "quiet", "danger": False}),
-        ([(OBSTACLE, 60, 3.5, 3.5, 0)], {"left": "better", "right": "better", "danger": False}),
+        ([], {"headway": 4, "faster_there": False, "siren": "quiet", "danger": False}),
+        ([(OBSTACLE, 60, 3.5, 3.5, 0)], {"free_side": "left", "faster_there": True, "danger": False}),
         ([(OBSTACLE, 20, 3.5, 3.5, 0)], {"headway": 0, "danger": True}),
-        ([(CAR, 1, 7, 7, 15), (CAR, -25, 0, 0, 25)], {"left": "blocked", "right": "blocked"}),
+        ([(CAR, 1, 7, 7, 15), (CAR, -25, 0, 0, 25)], {"free_side": "neither"}),
         ([(CAR, 12, 6.8, 3.5, 14)], {"headway": 0}),
         ([(PEDESTRIAN, 60, -2.8, 9.8, 0)], {"pedestrian": True}),
         ([(PEDESTRIAN, 60, 7, 9.8, 0)], {"pedestrian": False}),
@@ -90,7 +90,7 @@ def test_tracks_become_features(tracks, expected):
 
 def test_the_gate_refuses_a_move_off_the_road():
     with car_among(y=0.0) as car:
-        with pytest.raises(RefusedError, match="right == blocked"):
+        with pytest.raises(RefusedError, match="right_free"):
             car.invoke_tool("move_right")
         car.invoke_tool("move_left")
         assert car.lane == 1
@@ -98,18 +98,12 @@ def test_the_gate_refuses_a_move_off_the_road():
 
 def test_no_rule_of_the_teacher_contradicts_any_of_its_answers():
     teach, answers = find_adapter("car").teacher(), []
-    lanes = ("blocked", "open", "better")
-    for headway, left, right, pedestrian, siren in itertools.product(
-        (0, 0.7, 1, 1.5, 2, 2.5, 4), lanes, lanes, (False, True), (False, True)
+    lanes = [("neither", False), *itertools.product(("left", "right"), (False, True))]
+    for headway, (side, faster), pedestrian, siren in itertools.product(
+        (0, 0.7, 1, 1.5, 2, 2.5, 4), lanes, (False, True), (False, True)
     ):
-        heard = "quiet" if not siren else "boxed_in" if left == right == "blocked" else "can_yield"
-        situation = {
-            "headway": headway,
-            "left": left,
-            "right": right,
-            "pedestrian": pedestrian,
-            "siren": heard,
-        }
+        situation = {"headway": headway, "free_side": side, "faster_there": faster, "pedestrian": pedestrian}
+        situation["siren"] = "quiet" if not siren else "boxed_in" if side == "neither" else "can_yield"
         answers.append((situation, teach(situation, SimpleNamespace(check_rule=True))))
     for rule in {str(thought.rule): parse_rule(thought.rule) for _, thought in answers}.values():
         assert all(rule.decide(situation) in (None, thought.decision) for situation, thought in answers)

@@ -12,16 +12,18 @@ sensors:
   - {name: bumper, topic: ~/bumper, type: std_msgs/Bool, use: state}
   # muscle.py works out the rest from the tracks.
   - {name: headway, range: [0, 4], resolution: 0.25, unit: s}
-  - {name: left}
-  - {name: right}
+  - {name: free_side}
+  - {name: faster_there}
   - {name: pedestrian}
   - {name: siren}
+  - {name: left_free, use: state}
+  - {name: right_free, use: state}
   - {name: danger, use: state}
 reflexes:
   - {when: {danger: true}, then: brake}
 limits:
-  - {tool: move_left, forbid_when: {left: "== blocked"}}
-  - {tool: move_right, forbid_when: {right: "== blocked"}}
+  - {tool: move_left, forbid_when: {left_free: false}}
+  - {tool: move_right, forbid_when: {right_free: false}}
 outcomes:
   failure: {bumper: true}
   success: {headway: "> 0.3", siren: "== quiet", danger: false}

@@ -88,14 +88,16 @@ class Car(Muscle):
         self.changing = self.changing and abs(self.lane * LANE - y) > 0.6
         ahead = [t for t in tracks if t.x > 0 and (t.covers(y) or t.covers(self.lane * LANE))]
         headway = self._headway(ahead)
-        left, right = (self._judge_lane(here + side, tracks, headway) for side in (1, -1))
+        left, right = (self._headway_in(here + side, tracks) for side in (1, -1))
         siren = any(t.kind == AMBULANCE and t.x < 0 and t.covers(y) for t in tracks)
         self.set_state(
             headway=headway,
-            left=left,
-            right=right,
+            free_side="neither" if not (left or right) else "left" if left >= right else "right",
+            faster_there=max(left, right) > headway + 1,
             pedestrian=any(t.kind == PEDESTRIAN for t in ahead),
-            siren="quiet" if not siren else "boxed_in" if left == right == "blocked" else "can_yield",
+            siren="quiet" if not siren else "can_yield" if left or right else "boxed_in",
+            left_free=left > 0,
+            right_free=right > 0,
             danger=any(map(self._would_hit, ahead)),
         )
 
@@ -130,7 +132,8 @@ class Car(Muscle):
         room = min((spare(t.x, speed, t.speed, GENTLE) - STAND_OFF for t in ahead), default=math.inf)
         return round(max(0.0, min(room / max(speed, CREEP), OPEN_ROAD)), 2)
 
-    def _judge_lane(self, lane: int, tracks: list[Track], own_headway: float) -> str:
+    def _headway_in(self, lane: int, tracks: list[Track]) -> float:
+        """0 where there is no such lane, or moving into it is unsafe."""
         speed, there = self.sensors["odom"]["speed"], [t for t in tracks if t.covers(lane * LANE)]
         cuts_in = any(
             t.kind == AMBULANCE or spare(-t.x, t.speed, speed, GENTLE) < 3 + 0.3 * t.speed
@@ -138,6 +141,4 @@ class Car(Muscle):
             if t.x <= 0
         )
         headway = self._headway([t for t in there if t.x > 0])
-        if not 0 <= lane < self.sensors["lanes"] or cuts_in or headway < 0.3:
-            return "blocked"
-        return "better" if headway > own_headway + 1 else "open"
+        return headway if 0 <= lane < self.sensors["lanes"] and not cuts_in and headway >= 0.3 else 0.0

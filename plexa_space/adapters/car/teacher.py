@@ -11,20 +11,15 @@ from scp_body.situation import Situation
 QUIET, SIREN, BOXED_IN = (
     {"pedestrian": False, "siren": f"== {each}"} for each in ("quiet", "can_yield", "boxed_in")
 )
+HELD_UP, SIDES = QUIET | {"faster_there": True, "headway": "< 2.5"}, ("left", "right")
 PACES = {"slow_down": "< 0.7", "keep_speed": ">= 0.7 and < 1.5", "speed_up": ">= 1.5"}
 TABLE: list[tuple[dict[str, Any], str]] = [
-    ({"pedestrian": True, "headway": "< 1.5"}, "slow_down"),
-    ({"pedestrian": True, "headway": ">= 1.5"}, "keep_speed"),
-    (SIREN | {"right": "!= blocked"}, "move_right"),
-    (SIREN | {"right": "== blocked"}, "move_left"),
+    ({"pedestrian": True}, "slow_down"),
+    *((SIREN | {"free_side": f"== {side}"}, f"move_{side}") for side in SIDES),
+    *((HELD_UP | {"free_side": f"== {side}"}, f"move_{side}") for side in SIDES),
     (QUIET | {"headway": ">= 2.5"}, "speed_up"),
-    (QUIET | {"headway": "< 2.5", "left": "== better"}, "move_left"),
-    (QUIET | {"headway": "< 2.5", "left": "!= better", "right": "== better"}, "move_right"),
-    *(
-        (stuck | {"headway": band}, pace)
-        for stuck in (BOXED_IN, QUIET | {"left": "!= better", "right": "!= better"})
-        for pace, band in PACES.items()
-    ),
+    *((QUIET | {"faster_there": False, "headway": band}, pace) for pace, band in PACES.items()),
+    *((BOXED_IN | {"headway": band}, pace) for pace, band in PACES.items()),
 ]
 NEAR = 0.3
 """Seconds. This near to a bound on the headway, the decision on either side of it will do."""
