@@ -41,9 +41,13 @@ def probe():
         yield probe
 
 
-def test_json_is_one_object_with_the_counts():
-    with plexa_run("--seconds", "2", "--json") as run:
-        assert run.wait(ros.PATIENCE) == 0
+def test_json_is_one_object_with_the_counts(probe):
+    stats = probe.listen(Stats, "/plexa/stats")
+    with plexa_run("--json") as run:
+        wait_for(lambda: "decisions" in run.err)
+        stats.clear()
+        wait_for(lambda: sum(each.total.brain_calls > 0 for each in stats) > 3)
+        assert run.stop() == 0
         result = json.loads(run.out)
     assert result["brain_calls"] > 0
     assert result["decisions"] >= result["local"] + result["guesses"]
@@ -70,19 +74,16 @@ def test_any_ending_zeroes_the_force_and_leaves_nothing_behind(probe, starter, e
 
 
 @pytest.mark.slow
-def test_a_second_run_starts_with_what_the_first_learned():
-    shares = []
-    for seconds in (25, 3):
-        with plexa_run("--seconds", seconds, "--json") as run:
-            run.wait(2 * ros.PATIENCE)
-            shares.append(json.loads(run.out))
-    first, second = shares
-    assert second["local"] > 0
-    assert (
-        second["bodies"]["cartpole"]["memory"]["lessons"]
-        >= first["bodies"]["cartpole"]["memory"]["lessons"]
-        > 0
-    )
+def test_a_second_run_starts_with_what_the_first_learned(probe):
+    stats = probe.listen(Stats, "/plexa/stats")
+    with plexa_run() as first:
+        wait_for(lambda: stats and stats[-1].total.brain_calls >= 10)
+        learned = json.loads(stats[-1].json)["bodies"]["cartpole"]["memory"]["lessons"]
+        assert first.stop() == 0
+        assert "next run starts out with them" in first.out
+    with plexa_run("brain_delay:=60", "--seconds", "1", "--json") as second:
+        assert second.wait(ros.PATIENCE) == 0
+        assert json.loads(second.out)["bodies"]["cartpole"]["memory"]["lessons"] >= learned > 0
 
 
 @pytest.mark.slow
@@ -110,7 +111,7 @@ def test_a_dead_space_is_started_again_and_a_dead_body_ends_the_run(probe):
 
 
 @pytest.mark.slow
-def test_a_second_run_in_the_same_place_is_refused(probe):
+def test_a_second_run_in_the_same_place_is_refused():
     with plexa_run() as first:
         wait_for(lambda: "decisions" in first.out)
         with plexa_run("memory:=none") as second:
