@@ -246,7 +246,7 @@ class Space:
                 raise InputError(f"no lesson or rule has the id {identity!r}")
             removal = Removal(identity, lesson.task, reason, self.clock.wall())
             self.storage.put(removal)
-            self._hub.mailbox.post(self._hub.fleet.spread, [removal])
+            self.absorb([removal])
         self.note("correction", f"forgot {identity}: {reason}")
 
     def manifests(self) -> list[Manifest]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 from scp_body.errors import InputError
 
 _WORDS: dict[str, Any] = {"true": True, "false": False, "yes": True, "no": False, "nan": math.nan}
-_WORDS |= dict.fromkeys(("", "na", "n/a", "#n/a", "null"), None)
+_WORDS |= dict.fromkeys(("", "na", "n/a", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "null"), None)
 _WORDS |= {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
 _DECORATION = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥ '\u2019\u00a0\u202f"))
 _FORMS = {
@@ -23,8 +24,8 @@ _FORMS = {
 
 
 def tidy(cell: str) -> str:
-    """A cell as it is compared: without regard to letter case or spacing."""
-    return " ".join(cell.split()).casefold()
+    """A cell as it is compared: without regard to letter case, width, spacing or a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", cell).split()).casefold().removesuffix(".")
 
 
 def read_columns(

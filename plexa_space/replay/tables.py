@@ -14,6 +14,7 @@ from plexa_space.replay.cells import read_columns, tidy
 from plexa_space.replay.feed import Row
 from scp_body.decision import Decision, decision_from_data
 from scp_body.errors import InputError, unknown
+from scp_body.memory.reading import MAX_VALUES
 from scp_body.situation import snapshot
 
 MAX_LINE = 1024 * 1024
@@ -51,7 +52,7 @@ def _lines(file: TextIO) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
         if len(line) > MAX_LINE:
             raise InputError(f"line {number} is longer than the limit of {MAX_LINE:,} characters")
-        yield line
+        yield "\n" if line.startswith("```") else line
 
 
 def _pick(names: Sequence[str], decision: str, ignore: Sequence[str]) -> tuple[str, set[str]]:
@@ -109,22 +110,39 @@ def _csv_rows(head: list[str], rest: Iterator[str], decision: str, ignore: Seque
     features = [name for name in names if name and name not in left_out]
     columns = [[cells[index] for cells in table] for index in map(names.index, [*features, target])]
     *values, labels = read_columns([*features, target], columns, lines, "." if separator == "," else "")
-    spelling: dict[Any, str] = {}
-    decisions = [
-        spelling.setdefault(repr(label), cell.strip())
-        for label, cell in zip(labels, columns[-1], strict=True)
-    ]
+    decisions = _spelled_alike(labels, columns[-1])
     situations = (dict(zip(features, row, strict=True)) for row in zip(*values, strict=True))
     return list(map(Row, situations, decisions))
+
+
+def _spelled_alike(meanings: Sequence[Any], cells: Sequence[str]) -> list[str]:
+    """Decisions that mean the same get the spelling of the first."""
+    first: dict[str, str] = {}
+    return [
+        first.setdefault(repr(meaning), cell.strip()) for meaning, cell in zip(meanings, cells, strict=True)
+    ]
+
+
+def _read_texts(records: list[tuple[int, dict[str, Any]]], name: str, is_decision: bool) -> None:
+    """A key that holds nothing but text, as after a conversion from CSV, is read as a CSV column is."""
+    holding = [(number, record) for number, record in records if record.get(name) is not None]
+    cells = [record[name] for _, record in holding]
+    if all(isinstance(cell, str) for cell in cells):
+        (values,) = read_columns([name], [cells], [number for number, _ in holding], ".")
+        for (_, record), value in zip(
+            holding, _spelled_alike(values, cells) if is_decision else values, strict=True
+        ):
+            record[name] = value
 
 
 def _json_rows(lines: Iterable[str], decision: str, ignore: Sequence[str]) -> list[Row]:
     records = [(number, _json_object(number, line)) for number, line in enumerate(lines, 1) if line.strip()]
     if not records:
         return []
-    target, left_out = _pick(
-        list(dict.fromkeys(name for _, record in records for name in record)), decision, ignore
-    )
+    uses = Counter(name for _, record in records for name in record)
+    target, left_out = _pick(list(uses), decision, ignore)
+    for name in [name for name, _ in uses.most_common(MAX_VALUES) if name not in left_out] + [target]:
+        _read_texts(records, name, name == target)
     return [
         Row(
             {name: value for name, value in record.items() if name not in left_out},

@@ -37,6 +37,7 @@ def read(tmp_path):
         "sep=;\ngap;floor;lit;ACTION\n1,5;Tile;TRUE;go\n1.200,25;Café rug;FALSE;stop\n",
         CLEAN.replace("1200.25", '"1,200.25"').replace("1.5", "15E-1"),
         CLEAN + "2,tile,true,\n",
+        "```csv\n" + CLEAN.replace("1.5", "\uff11.\uff15") + "```\n",
     ],
 )
 def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(read, content):
@@ -45,6 +46,11 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(read, content):
 
 def test_decisions_that_differ_only_in_case_or_spelling_of_a_number_are_one(read):
     assert [row.decision for row in read("x,action\n1,Go\n2,GO \n3,1\n4,1.0\n")] == ["Go", "Go", "1", "1"]
+
+
+def test_json_lines_that_were_made_from_csv_read_the_same(read):
+    names, *rows = (line.split(",") for line in CLEAN.splitlines())
+    assert read("\n".join(json.dumps(dict(zip(names, row, strict=True))) for row in rows)) == ROWS
 
 
 def test_json_lines_keep_types_nesting_and_tool_calls(read):
