@@ -18,7 +18,7 @@ endif
 .NOTPARALLEL:
 
 run: .venv/.demo
-	@$(BIN)/plexa run "$(SCENARIO)" --seconds $(SECONDS_TO_RUN) $(ARGS)
+	@$(BIN)/plexa run "$(SCENARIO)" --seconds $(SECONDS_TO_RUN) dashboard:=8750 $(ARGS)
 
 test: setup
 	$(BIN)/python -m pytest -m "not slow" $(ARGS)

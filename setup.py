@@ -65,6 +65,7 @@ setup(
             "import-linter",
             "jsonschema",
             "mypy",
+            "playwright",
             "psutil",
             "pytest",
             "ruff",
@@ -74,6 +75,7 @@ setup(
         "console_scripts": [
             "plexa = plexa_space.cli:main",
             "plexa_plan = plexa_space.ros.plan:main",
+            "plexa_dashboard = plexa_space.dashboard.main:main",
             "plexa_rqt = plexa_space.ros.rqt:main",
             "body_node = plexa_space.ros.body_main:main",
             "space_node = plexa_space.ros.space_main:main",

@@ -20,6 +20,14 @@ def _figures(label: str, counts: Mapping[str, Any], tick_hz: float) -> str:
     return _ROW.format(label, counts["decisions"], share, *rest, f"{tick_hz:.1f}")
 
 
+def _numbers(measures: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name} {'-' if value is None else round(value, 1)}"
+        for name, value in measures.items()
+        if value is None or isinstance(value, (int, float))
+    ]
+
+
 class Progress:
     """Each row counts its own few seconds, so that learning shows as figures that drop."""
 
@@ -71,7 +79,8 @@ class Progress:
         self._print(_figures("in all", result, result["tick_hz"]))
         if len(result["bodies"]) > 1:
             for name, body in result["bodies"].items():
-                self._print(f"{_figures('', body, body['tick_hz'])}  {name}")
+                measures = result.get("world", {}).get("measures", {}).get(name, {})
+                self._print("  ".join([_figures("", body, body["tick_hz"]), name, *_numbers(measures)]))
         brain = result["brain"]
         if brain.get("scripted"):
             self._print("\nBrain: the scripted teacher, which is no LLM and costs nothing.")

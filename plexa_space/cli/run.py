@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from plexa_space.ros.runner import Runner, Show
 
 Seconds = Annotated[float | None, typer.Option(help="End after this long. The default: run until Ctrl-C.")]
+Record = Annotated[str, typer.Option(metavar="FILE", help="Record the world, as `record:=FILE` does.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -30,6 +31,7 @@ def run(
     scenario: ScenarioArgument,
     overrides: Overrides = None,
     seconds: Seconds = None,
+    record: Record = "",
     as_json: JsonOption = False,
 ) -> None:
     """Start a scenario's ROS 2 nodes, and show how it learns.
@@ -44,7 +46,7 @@ def run(
     if seconds is not None and not seconds > 0:
         raise InputError(f"--seconds is {seconds:g}; it must be above 0")
     with json_output(as_json) as print_json:
-        plan = make_plan(scenario, parse_overrides(overrides or ()))
+        plan = make_plan(scenario, parse_overrides(overrides or ()) | ({"record": record} if record else {}))
         progress = Progress()
         runner = _runner(plan, progress.update)
         sys.stdout.flush()
@@ -75,8 +77,10 @@ def _runner(plan: Plan, show: Show) -> Runner | LocalRunner:
             raise InputError(f"{need}. {mend}")
         print(f"{name}: no ROS here, so it runs in one process. Ctrl-C stops it.")
         return LocalRunner(plan.scenario, show)
-    nodes = ", ".join(process.name for process in plan.processes)
-    print(f"{name}: starting the nodes {nodes}. Ctrl-C stops them.", *plan.notes, sep="\n")
+    nodes = ", ".join(
+        each.name if each.role in ("body", "view") else f"the {each.role}" for each in plan.processes
+    )
+    print(f"{name}: starting {nodes}. Ctrl-C stops them.", *plan.notes, sep="\n")
     clear_row = "\x1b[K" * sys.stderr.isatty()
     os.environ.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", clear_row + "[{name}] {severity}: {message}")
     return Runner(plan, show)

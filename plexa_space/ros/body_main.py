@@ -19,8 +19,10 @@ def _build() -> object:
     if not name and len(names) > 1:
         raise InputError(f"{scenario.path} has several bodies; name one with --body: {', '.join(names)}")
     placed = find_body(scenario, name or names[0])
+    embodiment = placed.adapter.embodiment if placed.adapter else None
+    topics = [port.topic for port in (*embodiment.inputs, *embodiment.outputs)] if embodiment else []
     return BodyNode(
-        placed.name, lambda node: build_body(scenario, replace(placed, name=node.body_name))
+        placed.name, lambda node: build_body(scenario, replace(placed, name=node.body_name)), topics
     ).start()
 
 

@@ -108,7 +108,7 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
             arguments = (*common, "--body", body.name)
             processes.append(Process(body.name, "body", "body_node", "plexa_space.ros.body_main", arguments))
 
-    names = [process.name for process in processes]
+    names = [process.name for process in processes if process.role != "space"]  # A body may be its namesake.
     if taken := next((name for name in names if names.count(name) > 1), ""):
         raise InputError(
             f"{scenario.path}: bodies: {taken!r} is one of Plexa's own nodes; give it another `name`"
@@ -127,6 +127,11 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
     space = posixpath.join(namespace, placement.space)
     if placement.only != "bodies" and space != posixpath.join(namespace, "plexa"):
         raise InputError(f"space:={placement.space} names a space that runs elsewhere; add only:=bodies")
+    if scenario.dashboard:
+        address = (space, str(scenario.dashboard))
+        processes.append(
+            Process("plexa_dashboard", "view", "plexa_dashboard", "plexa_space.dashboard.main", address)
+        )
     if scenario.rqt:
         processes.append(Process("rqt", "view", "plexa_rqt", "plexa_space.ros.rqt", (space,)))
     return Plan(scenario, tuple(processes), namespace, space, parameters, environment, tuple(notes))

@@ -87,14 +87,12 @@ class SpaceNode(ManagedNode):
             figures["failures"] = 0
         if world is None:
             return stats | {"failures": 0}
-        for index, name in enumerate(world.bodies):
+        measures = dict(zip(world.bodies, map(from_values, world.extras), strict=False))
+        for name, failures in zip(world.bodies, world.failures, strict=True):
             if name in stats["bodies"]:
-                extras = from_values(world.extras[index]) if world.extras else {}
-                stats["bodies"][name] |= {**extras, "failures": world.failures[index]}
-        return stats | {
-            "failures": sum(world.failures),
-            "world": {"time": world.time, "finished": world.finished},
-        }
+                stats["bodies"][name] |= {**measures.get(name, {}), "failures": failures}
+        facts = {"time": world.time, "finished": world.finished, "measures": measures}
+        return stats | {"failures": sum(world.failures), "world": facts}
 
     def control(self, verb: str, arguments: Mapping[str, Any]) -> Any:
         """Carry out one verb of the control interface. This runs on a worker thread."""

@@ -32,8 +32,8 @@ class Health(NamedTuple):
 class ManagedNode(LifecycleNode):
     """A subclass opens things in `configure` and `activate`, and puts their undoing on the stack given."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
         self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.configured = self.active = False
         self._while_configured, self._while_active = ExitStack(), ExitStack()

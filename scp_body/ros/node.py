@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import posixpath
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -30,6 +30,9 @@ from scp_body.ros.managed import Health, ManagedNode
 from scp_body.ros.parameters import declare, declare_settings, on_set
 from scp_body.settings import BodySettings
 
+SPACE_NAME = "plexa"
+_NAMESAKE = f"{SPACE_NAME}_body"
+_UNCONTESTED = ("state", "events", "decisions", "manifest", "tool_calls", "invoke_tool")
 SLOWEST_TICK = 0.1
 """Seconds. Under use_sim_time the body ticks this often even while /clock stands still."""
 
@@ -39,21 +42,31 @@ class BodyNode(ManagedNode):
 
     body: SCPBody
 
-    def __init__(self, name: str, build: Callable[[BodyNode], SCPBody]) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, build: Callable[[BodyNode], SCPBody], topics: Iterable[str] = ()) -> None:
+        """`topics` are those of its drivers, as its embodiment spells them."""
+        if name == SPACE_NAME:
+            # Its node must not be taken for the space's, nor its inbox and estop. The rest keeps its name.
+            kept = [f"~/{each}" for each in _UNCONTESTED] + [each for each in topics if each.startswith("~/")]
+            remaps = [part for each in kept for part in ("-r", f"{each}:={name}{each[1:]}")]
+            super().__init__(_NAMESAKE, cli_args=["--ros-args", *remaps])
+        else:
+            super().__init__(name)
         self._build = build
         self._drivers: Drivers | None = None
         self._ticking = ExitStack()
         self._ticked = 0.0
         self._changes: dict[str, Any] | None = None
-        space = declare(self, "space", "plexa", "The space node that this body belongs to.", read_only=True)
+        space = declare(
+            self, "space", SPACE_NAME, "The space node that this body belongs to.", read_only=True
+        )
         self._space = posixpath.join(self.get_namespace(), space)
 
     @property
     def body_name(self) -> str:
         """Its node's name as seen from the space: /left/arm is `left_arm` to /plexa."""
         home = posixpath.dirname(self._space).rstrip("/") + "/"
-        return self.get_fully_qualified_name().removeprefix(home).strip("/").replace("/", "_")
+        name = SPACE_NAME if self.get_name() == _NAMESAKE else self.get_name()
+        return posixpath.join(self.get_namespace(), name).removeprefix(home).strip("/").replace("/", "_")
 
     def configure(self, undo: ExitStack) -> None:
         after_body = undo.enter_context(ExitStack())  # The body's last command needs its drivers.

@@ -3,3 +3,4 @@
 string body
 bool engaged
 string reason
+float64 body_time  # of the State that a release rests on, by which the body tells its age; NaN if none

@@ -68,7 +68,7 @@ def test_a_bad_placement_is_named(overrides, words):
 
 
 def test_a_body_cannot_take_the_name_of_another_node(tmp_path):
-    (tmp_path / "scenario.yaml").write_text("bodies: [{adapter: cartpole, name: plexa}]")
+    (tmp_path / "scenario.yaml").write_text("bodies: [{adapter: cartpole, name: world}]")
     with pytest.raises(InputError, match="another `name`"):
         make_plan(str(tmp_path), {})
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 import support.ros as ros
-from scp_msgs.msg import Decision, Stats
+from scp_msgs.msg import Decision, State, Stats
+from scp_msgs.srv import EmergencyStop
 from std_msgs.msg import Float64
 from support.ros import wait_for
 
@@ -94,6 +95,20 @@ def test_several_cart_poles_run_in_a_namespace(probe):
         assert "cartpole_1" in run.out.split("in all")[1]
         assert "scripted teacher" in run.out
     assert decisions
+
+
+@pytest.mark.slow
+def test_a_body_may_have_the_name_of_the_space(probe):
+    states = probe.listen(State, "/plexa/state")
+    with ros.start("plexa_space.cli", "run", "race", "viewer:=false") as run:
+        wait_for(
+            lambda: "decisions" in run.out and states and states[-1].state.names and states[-1].space_session
+        )
+        assert states[-1].body == "plexa"
+        assert probe.call(EmergencyStop, "/plexa_body/estop").success
+        wait_for(lambda: states[-1].stopped)
+        assert run.stop() == 0
+        assert "progress" in run.out
 
 
 @pytest.mark.slow
