@@ -5,14 +5,16 @@ import os
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 import support.ros as ros
-from scp_msgs.msg import Decision, State, Stats
+from scp_msgs.msg import Decision, Reply, State, Stats
 from scp_msgs.srv import EmergencyStop
 from std_msgs.msg import Float64
+from support import ollama
 from support.ros import wait_for
 
 pytest.importorskip("mujoco")
@@ -109,6 +111,34 @@ def test_a_body_may_have_the_name_of_the_space(probe):
         wait_for(lambda: states[-1].stopped)
         assert run.stop() == 0
         assert "progress" in run.out
+
+
+@pytest.mark.slow
+@pytest.mark.ollama
+@pytest.mark.skipif(not ollama.installed(), reason=ollama.MISSING)
+def test_a_real_llm_teaches_the_cart_pole(probe):
+    replies = probe.listen(Reply, "/cartpole/tool_calls")
+    brain = f"ollama:{ollama.MODEL}"
+    with (
+        ollama.serve() as url,
+        plexa_run(
+            f"brain:={brain}", f"brain_settings.base_url:={url}", "brain_settings.timeout:=200", "--json"
+        ) as run,
+    ):
+        taught = wait_for(lambda: [reply for reply in replies if reply.source == "brain"], "an answer", 300)
+        assert run.stop() == 0
+        assert taught[0].why.origin == json.loads(run.out)["brain"]["name"] == brain
+
+
+@pytest.mark.slow
+def test_a_brain_that_cannot_be_reached_is_named_and_nothing_stands_in():
+    deaf = socket.socket()  # Bound but not listening, so that a connection is refused.
+    deaf.bind(("127.0.0.1", 0))
+    url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+    with deaf, plexa_run("brain:=ollama:llama3.2", f"brain_settings.base_url:={url}") as run:
+        wait_for(lambda: "ERROR: brain:" in run.err and "decisions" in run.out)
+        assert run.stop() == 0
+        assert "scripted" not in run.out + run.err
 
 
 @pytest.mark.slow
