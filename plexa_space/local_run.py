@@ -13,6 +13,7 @@ from plexa_space.assembly import build_body, build_space, place_bodies, world_ad
 from plexa_space.control.live import Live
 from plexa_space.control.local import offer
 from plexa_space.control.verbs import Control
+from plexa_space.dashboard.main import beside_this_process
 from plexa_space.scenario import Scenario
 from plexa_space.space import Space
 
@@ -61,6 +62,7 @@ class LocalRunner:
                 local_space(self._scenario) as space,
                 Control(space.storage, Live(space, lambda: _stats(space))) as control,
                 offer(control, space),
+                beside_this_process(self._scenario.dashboard),
             ):
                 self._watch(space, math.inf if seconds is None else seconds)
         finally:

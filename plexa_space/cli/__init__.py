@@ -20,6 +20,7 @@ COMMANDS: tuple[str, ...] = (
     "logs",
     "memory",
     "steer",
+    "dashboard",
     "mcp",
 )  # fmt: skip
 """Modules of this package, in the order of the help text. Each has `register(app)`."""
