@@ -11,7 +11,7 @@ ROS_WHEELS = [
     *(f"ros-{name}~=5.3.6" for name in ("nav-msgs", "sensor-msgs", "trajectory-msgs")),
 ]
 FEATURES = {
-    "sim": ["mujoco>=3.2", "pillow"],
+    "sim": ["imageio-ffmpeg", "mujoco>=3.5", "pillow>=10.1"],
     "postgres": ["psycopg[binary]>=3.1"],
     "anthropic": ["anthropic"],
     "dashboard": ["nicegui>=3", "prometheus-client"],
@@ -68,6 +68,7 @@ setup(
             "playwright",
             "psutil",
             "pytest",
+            "pyyaml",
             "ruff",
         ],
     },

@@ -79,7 +79,7 @@ class Progress:
         self._print(_figures("in all", result, result["tick_hz"]))
         if len(result["bodies"]) > 1:
             for name, body in result["bodies"].items():
-                measures = result.get("world", {}).get("measures", {}).get(name, {})
+                measures = body.get("extras", {})
                 self._print("  ".join([_figures("", body, body["tick_hz"]), name, *_numbers(measures)]))
         brain = result["brain"]
         if brain.get("scripted"):

@@ -23,7 +23,7 @@ from plexa_space.dashboard.metrics import Metrics
 from plexa_space.dashboard.page.layout import Page
 from scp_body.errors import InputError
 from scp_body.ros.process import STOP_SIGNALS, request_exit
-from scp_body.ros.process import _should_end as should_end
+from scp_body.ros.process import should_end
 from scp_body.transports.listening import MAX_BYTES, ListenRules
 
 if TYPE_CHECKING:

@@ -90,8 +90,9 @@ class SpaceNode(ManagedNode):
         measures = dict(zip(world.bodies, map(from_values, world.extras), strict=False))
         for name, failures in zip(world.bodies, world.failures, strict=True):
             if name in stats["bodies"]:
-                stats["bodies"][name] |= {**measures.get(name, {}), "failures": failures}
-        facts = {"time": world.time, "finished": world.finished, "measures": measures}
+                extras = measures.get(name, {})
+                stats["bodies"][name] |= {**extras, "extras": extras, "failures": failures}
+        facts = {"time": world.time, "finished": world.finished}
         return stats | {"failures": sum(world.failures), "world": facts}
 
     def control(self, verb: str, arguments: Mapping[str, Any]) -> Any:

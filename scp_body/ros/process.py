@@ -38,7 +38,8 @@ def _ros_arguments_start() -> int:
     return [*sys.argv, "--ros-args"].index("--ros-args")
 
 
-def _should_end() -> bool:
+def should_end() -> bool:
+    """Whether an exit has been requested, or the process that started this one is gone."""
     parent = os.environ.get(PARENT_VARIABLE)
     return bool(_requests) or (parent is not None and int(parent) != os.getppid())
 
@@ -100,7 +101,7 @@ def _spin(build: Callable[[], Any]) -> None:
         sys.setswitchinterval(0.0003)
         gc.freeze()
         try:
-            while not _should_end():
+            while not should_end():
                 executor.spin_once(0.1)
         finally:
             if hasattr(node, "close"):
