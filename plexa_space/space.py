@@ -11,12 +11,13 @@ from typing import Any, Literal, TypeVar
 
 from plexa_space.hub import Hub, Listener
 from plexa_space.stats import space_stats
+from plexa_space.stops import Stops
 from plexa_space.vertical_memory import VerticalMemory
 from scp_body.approval import Approver
 from scp_body.body import SCPBody
 from scp_body.brains import Brain, BrainSettings, make_brain
 from scp_body.clock import REAL_CLOCK, Clock
-from scp_body.decision import Decision, ToolCall, as_call
+from scp_body.decision import Decision, ToolCall, as_call, decision_from_data
 from scp_body.errors import InputError, unknown
 from scp_body.guardrails import Guardrail
 from scp_body.messages import (
@@ -27,13 +28,12 @@ from scp_body.messages import (
     Priority,
     Refusal,
     Result,
-    Stop,
     ToBodyLink,
     Verdict,
 )
-from scp_body.records import Flag, Lesson, Record, Removal
+from scp_body.records import Lesson, Record, Removal
 from scp_body.running import Ticker, close_on_signals
-from scp_body.storage import Storage, StorageError
+from scp_body.storage import Storage
 
 B = TypeVar("B", bound=SCPBody)
 
@@ -77,13 +77,8 @@ class Space:
         self._control: Any = None
         self._idle = threading.Event()
         self._idle.set()
-        self._stop_flag = f"stop/space:{name}"
-        try:
-            flag = self.storage.get(Flag, self._stop_flag)
-            hub.stopped, missed_start = str(flag.value) if flag else "", False
-        except StorageError:
-            missed_start = True
-        self._unwatch = self.storage.watch(self.absorb, from_start=missed_start)
+        self._stops = Stops(hub, name)
+        self._unwatch = self.storage.watch(self.absorb, from_start=self._stops.missed_start)
         if brain is not None:
             self.set_brain(brain, brain_settings)
 
@@ -97,12 +92,16 @@ class Space:
 
     def add_body(self, body: B) -> B:
         """Take in a body of this process, also while running. A closed one's name can be used again."""
+        self._check_open()
         if self._hub.roster.present(body.name):
             raise InputError(f"there is a body named {body.name!r} already; give this one another name")
         for guardrail in self._guardrails:
             body.add_guardrail(guardrail)
         self.attach(body.name, body.receive, lambda: (dict(body.state), body.clock.now()))
         body.connect(self.receive)
+        with self._hub.mailbox:
+            # It must hear of a stop, and of what needs approval, before it can act.
+            self._hub.mailbox.drain()
         self.bodies[body.name] = body
         if not self._idle.is_set():
             self._tickers[body.name] = Ticker(body)
@@ -219,14 +218,14 @@ class Space:
     def invoke(self, body: str, call: Decision) -> Future[Result]:
         """Send a person's call to a body. It passes that body's gate."""
         with self._hub.mailbox:
-            return self._hub.commands.send(body, as_call(call))
+            return self._hub.commands.send(body, as_call(decision_from_data(call)))
 
     def estop(self, reason: str = "", body: str | None = None) -> None:
         """Latch the emergency stop in one body, or in all, including those that join later."""
-        self._latch(reason or "emergency stop", body)
+        self._stops.latch(reason or "emergency stop", body)
 
     def release(self, body: str | None = None) -> None:
-        self._latch("", body)
+        self._stops.latch("", body)
 
     def teach(self, kind: str, rule: Mapping[str, Any]) -> str:
         """Store a person's rule, and copy it to the bodies of that kind. Returns its id."""
@@ -266,6 +265,7 @@ class Space:
 
     def start(self) -> None:
         """Begin ticking the bodies of this process, each on its own thread, and return."""
+        self._check_open()
         if self._idle.is_set():
             self._idle.clear()
             self._tickers = {name: Ticker(body) for name, body in self.bodies.items()}
@@ -326,25 +326,10 @@ class Space:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _check_open(self) -> None:
+        if self._hub.closed:
+            raise InputError(f"the space {self.name} is closed; make a new one")
+
     def _wake(self) -> None:
         if self.goal and any(member.manifest.tools for member in self._hub.roster):
             self._hub.counsel.wake(Escalation("", "", "", {}, Priority.HIGH))
-
-    def _latch(self, reason: str, body: str | None) -> None:
-        hub = self._hub
-        with hub.mailbox:
-            if body is None:
-                hub.stopped = reason
-                self.storage.put(Flag(self._stop_flag, self.clock.wall(), reason))
-            elif body not in hub.roster.by_name:
-                raise InputError(unknown("body", body, hub.roster.by_name))
-            elif hub.stopped and not reason:
-                raise InputError(f"the whole space is stopped ({hub.stopped}); release the space instead")
-            for member in hub.roster.by_name.values():
-                if body in (None, member.name) and not member.left:
-                    member.tell(Stop(member.name, bool(reason), reason))
-                    hub.approvals.drop(member.name)
-            hub.note(
-                "stop",
-                f"stopped {body or 'every body'}: {reason}" if reason else f"released {body or 'every body'}",
-            )

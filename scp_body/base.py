@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from scp_body.approval import Approver
 from scp_body.clock import REAL_CLOCK, Clock
-from scp_body.declarations import Declarations, checked_name, checked_settings, declare, default_name
+from scp_body.declarations import (
+    Declarations,
+    checked_name,
+    checked_settings,
+    declare,
+    default_name,
+    yielding,
+)
 from scp_body.errors import InputError
 from scp_body.gate import Gate
 from scp_body.guardrails import Guardrail
@@ -18,7 +25,7 @@ from scp_body.loop.context import Context
 from scp_body.loop.engine import Engine
 from scp_body.loop.knowledge import Knowledge
 from scp_body.memory import AdaptiveMemory, LocalMemory, PatternStore
-from scp_body.messages import Manifest, Refusal, Status, ToBody, ToSpaceLink
+from scp_body.messages import Manifest, Refusal, Status, Stop, ToBody, ToSpaceLink
 from scp_body.running import close_on_signals, keep_pace
 from scp_body.settings import BodySettings
 from scp_body.storage import Storage, open_storage
@@ -107,12 +114,12 @@ class BaseBody(Declarations, Hooks):
     def clock(self) -> Clock:
         return self._context.clock
 
-    @property
+    @yielding
     def mode(self) -> str:
         """ "standalone" with a brain of its own, "managed" in a space, and else "bare"."""
         return "standalone" if self._standalone else "managed" if self._context.link else "bare"
 
-    @property
+    @yielding
     def stopped(self) -> bool:
         return bool(self._context.gate.stopped)
 
@@ -120,7 +127,7 @@ class BaseBody(Declarations, Hooks):
     def ticking(self) -> bool:
         return self._context.ticking
 
-    @property
+    @yielding
     def closed(self) -> bool:
         return self._context.closed
 
@@ -166,6 +173,9 @@ class BaseBody(Declarations, Hooks):
 
     def receive(self, message: ToBody) -> None:
         """Take a message from the space. This never waits."""
+        if isinstance(message, Stop) and message.engaged:
+            # A tick that is under way must not act before the stop gets its turn.
+            self._context.gate.stopped = message.reason or "emergency stop"
         self._context.mailbox.post(self._engine.receive, message)
 
     def tick(self) -> None:
@@ -191,6 +201,13 @@ class BaseBody(Declarations, Hooks):
         with self._context.mailbox:
             if not self._context.closed:
                 self._engine.halt(Refusal("stopped", reason))
+
+    def end_ticking(self) -> None:
+        """For runners: hold, and take no call from the brain until the next tick, since none would end it."""
+        with self._context.mailbox:
+            self._context.end_ticking()
+            BaseBody.halt(self, "the body ticks no more")
+            self._context.run_waiting()
 
     def estop(self, reason: str = "") -> None:
         """Latch the emergency stop: only the safe tool runs until `release`, also after a restart."""
@@ -238,7 +255,7 @@ class BaseBody(Declarations, Hooks):
     def shut_gate(self) -> None:
         """Hold from now on, because the program is ending. Unlike a stop, it is not stored."""
         self._context.gate.stopped = self._context.gate.stopped or "the program is ending"
-        self.halt("the program is ending")
+        BaseBody.halt(self, "the program is ending")
 
     def _make_brain(
         self, brain: Any, settings: BrainSettings | None, storage: Storage, clock: Clock

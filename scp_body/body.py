@@ -9,14 +9,15 @@ from concurrent.futures import TimeoutError as FutureTimeout
 from typing import Any
 
 from scp_body.base import BaseBody
-from scp_body.decision import Answer, Decision, ToolCall, Why, as_call, decision_from_data
+from scp_body.decision import Answer, Decision, ToolCall, Why, as_call, copy_of, decision_from_data
+from scp_body.declarations import yielding
 from scp_body.errors import InputError, unknown
 from scp_body.guardrails import Guardrail
 from scp_body.loop.actor import Act
 from scp_body.memory import AdaptiveMemory, LocalMemory, PatternStore
 from scp_body.messages import Command, Event, Priority, Refusal, Result
 from scp_body.records import Lesson, new_id
-from scp_body.situation import Situation, snapshot
+from scp_body.situation import Situation, same, snapshot
 
 
 class RefusedError(InputError):
@@ -56,7 +57,7 @@ class SCPBody(BaseBody):
     def adaptive_memory(self) -> AdaptiveMemory:
         return self.local_memory.adaptive_memory
 
-    @property
+    @yielding
     def standing(self) -> ToolCall | None:
         """The call that is in force."""
         standing = self._engine.actor.standing
@@ -105,7 +106,7 @@ class SCPBody(BaseBody):
         origin: str = "brain",
     ) -> bool:
         """Keep what a teacher said. Returns False, and keeps nothing, where the gate forbids it."""
-        context, engine, decision = self._context, self._engine, decision_from_data(decision)
+        context, engine, decision = self._context, self._engine, copy_of(decision_from_data(decision))
         if isinstance(decision, ToolCall):
             context.gate.toolbox.check(decision)
         with context.mailbox:
@@ -114,7 +115,7 @@ class SCPBody(BaseBody):
                 origin,
                 context.clock.wall(),
                 tuple(also_ok),
-                situation == self._audited,
+                self._audited is not None and same(situation, self._audited),
                 self.name,
             )
             lesson = Lesson(new_id(), engine.knowledge.task.id, snapshot(situation), *facts)
@@ -204,11 +205,15 @@ class SCPBody(BaseBody):
             given = engine.actor.outcomes.claim(call)
             if given is None:
                 engine.errands.for_command(Command("", self.name, call, stamp=asked), done)
-            elif engine.errands.carry_out(
-                Act(given.situation, given.answer, done=done, repeat=True, judged=given.open), None
-            ):
                 return
-            elif not context.ticking and not engine.actor.running:
+            then = given.given_in or {}
+            news = {
+                name: value
+                for name, value in self.state.items()
+                if name in given.situation and not (name in then and same(value, then[name]))
+            }
+            act = Act(given.situation, given.answer, done=done, repeat=True, judged=given.open, news=news)
+            if not (engine.errands.carry_out(act, None) or context.ticking or engine.actor.running):
                 engine.actor.conclude()
 
         with context.mailbox:

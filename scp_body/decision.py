@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from scp_body.errors import InputError
+from scp_body.situation import snapshot
 
 Source = Literal["reflex", "exact", "similar", "adaptive", "rule", "brain", "human", "guess"]
 MEMORY_SOURCES = frozenset({"exact", "similar", "adaptive"})
@@ -38,6 +39,11 @@ Decision = str | ToolCall
 def as_call(decision: Decision) -> ToolCall:
     """The tool call that a decision stands for."""
     return ToolCall(decision) if isinstance(decision, str) else decision
+
+
+def copy_of(decision: Decision) -> Decision:
+    """A decision that stays as it is, whatever its owner does with the arguments afterwards."""
+    return decision if isinstance(decision, str) else ToolCall(decision.tool, snapshot(decision.arguments))
 
 
 def decision_to_data(decision: Decision) -> str | dict[str, Any]:

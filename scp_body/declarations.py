@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
 
 from scp_body.errors import InputError, unknown
 from scp_body.limits import Limit
@@ -15,6 +15,9 @@ from scp_body.settings import BodySettings
 from scp_body.situation import Feature
 from scp_body.tools import Tool, tools_of
 
+T = TypeVar("T")
+FREE_NAMES = frozenset({"halt", "release"})
+"""Methods of a body that its tools may hide, because nothing in this package calls them by name."""
 BODY_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 
 
@@ -27,6 +30,16 @@ def checked_name(name: str) -> str:
     if not isinstance(name, str) or not BODY_NAME.fullmatch(name):
         raise InputError(f"body name {name!r} must be a letter, then up to 63 letters, digits or underscores")
     return name
+
+
+class yielding(Generic[T]):
+    """A property that gives way to a subclass's own attribute, such as a gripper's `closed`."""
+
+    def __init__(self, read: Callable[[Any], T]) -> None:
+        self._read, self.__doc__ = read, read.__doc__
+
+    def __get__(self, body: object, _: type) -> T:
+        return self if body is None else self._read(body)  # type: ignore[return-value]
 
 
 class Declarations:
@@ -48,7 +61,9 @@ class Declarations:
 
 def declare(body: Declarations, further: Iterable[Tool], simulated: bool) -> tuple[Manifest, dict[str, Tool]]:
     """A body's manifest, under a new session, and its tools by name."""
-    tools, safe = _by_name([*tools_of(body), *further])
+    from scp_body.body import SCPBody
+
+    tools, safe = _by_name([*tools_of(body, set(dir(SCPBody)) - FREE_NAMES), *further])
     manifest = Manifest(
         body=body.name,
         kind=body.kind,

@@ -41,6 +41,19 @@ def flatten(situation: Situation, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def same(one: Any, other: Any) -> bool:
+    """Whether two situations, or values in them, are equal. True is not 1, and an array is its list."""
+    if type(one) in _PLAIN and type(other) in _PLAIN:
+        return one == other and (type(one) is bool) == (type(other) is bool)
+    if isinstance(one, Mapping) and isinstance(other, Mapping):
+        return one.keys() == other.keys() and all(same(value, other[name]) for name, value in one.items())
+    if hasattr(one, "tolist") or hasattr(other, "tolist"):
+        return same(_plain(one, 0), _plain(other, 0))
+    if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)):
+        return len(one) == len(other) and all(map(same, one, other))
+    return bool(one == other)
+
+
 def snapshot(situation: Situation, depth: int = 0) -> dict[str, Any]:
     """A copy in plain types, which its owner cannot change afterwards. NumPy values become Python's."""
     if not isinstance(situation, Mapping):

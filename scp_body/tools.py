@@ -6,7 +6,7 @@ import inspect
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypeVar, cast, get_type_hints, overload
@@ -26,15 +26,16 @@ class UnknownToolError(InputError):
 @overload
 def tool(method: F, /) -> F: ...
 @overload
-def tool(*, safe: bool = False, needs_approval: bool = False) -> Callable[[F], F]: ...
-def tool(method: Any = None, /, *, safe: bool = False, needs_approval: bool = False) -> Any:
+def tool(*, name: str = "", safe: bool = False, needs_approval: bool = False) -> Callable[[F], F]: ...
+def tool(method: Any = None, /, *, name: str = "", safe: bool = False, needs_approval: bool = False) -> Any:
     """Declare a method as a tool. Its signature and docstring are the brain's contract.
 
     `safe` marks the one that stops the body: it takes no arguments and always passes the gate.
+    `name` is what the brain calls it, by default the method's own.
     """
 
     def mark(method: Any) -> Any:
-        method.__tool__ = {"safe": safe, "needs_approval": needs_approval}
+        method.__tool__ = (name, {"safe": safe, "needs_approval": needs_approval})
         return method
 
     return mark if method is None else mark(method)
@@ -57,15 +58,23 @@ class Tool:
             raise InputError(f"{name} is the safe tool, so it can need neither arguments nor approval")
 
 
-def tools_of(owner: object) -> list[Tool]:
-    """The methods of `owner` that are marked as tools. An override keeps the mark."""
+def tools_of(owner: object, needed: Container[str] = ()) -> list[Tool]:
+    """The methods of `owner` that are marked as tools. An override keeps the mark.
+
+    None may hide a `needed` method, since whoever calls that would move an actuator past the gate.
+    """
     marks = {
         name: member.__tool__
         for cls in reversed(type(owner).__mro__)
         for name, member in vars(cls).items()
         if inspect.isfunction(member) and hasattr(member, "__tool__")
     }
-    return [_declared(name, getattr(owner, name), **mark) for name, mark in marks.items()]
+    for name in marks:
+        if name in needed:
+            raise InputError(
+                f'a tool would hide SCPBody.{name}; rename the method and mark it @tool(name="{name}")'
+            )
+    return [_declared(name or own, getattr(owner, own), **mark) for own, (name, mark) in marks.items()]
 
 
 def _declared(name: str, method: Callable[..., Any], **mark: bool) -> Tool:

@@ -129,7 +129,7 @@ class Run:
         """The run's figures. A question that is still with the brain is paid for, so it is counted."""
         problems = {body.name: _problem(body.stats()) for body in self.bodies}
         for body in self.bodies:
-            body.halt("the run has ended")
+            SCPBody.halt(body, "the run has ended")  # It may have a tool of this name.
         while self.space and self.space.stats()["thinking"]:
             self.clock.advance(0.1)
         bodies = {body.name: self._figures(body) for body in self.bodies}

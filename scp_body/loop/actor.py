@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Done = Callable[[Any, "Refusal | None"], object]
 _HOLD = Why("holding")
+_CANCELLED = Refusal("cancelled", "the tool's future was cancelled")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,8 @@ class Act:
     """An answer on its way to a tool.
 
     `done` gets the tool's value or the refusal. `stale` tells, after a wait for approval, why the
-    answer has gone out of date. A `repeat` carries out a decision that was counted before.
+    answer has gone out of date. A `repeat` carries out a decision that was counted before. `news`
+    are the parts of the situation that have changed since, which the gate must see.
     """
 
     situation: Situation
@@ -42,6 +44,7 @@ class Act:
     stale: Callable[[], str] | None = None
     repeat: bool = False
     judged: bool = True
+    news: Situation | None = None
 
 
 class Actor:
@@ -66,7 +69,8 @@ class Actor:
     def act(self, act: Act, *, approved: ToolCall | None = None) -> Refusal | None:
         """Take an answer through the gate. Returns the refusal, unless it runs or awaits approval."""
         context, answer = self._context, act.answer
-        call = context.gate.admit(context.view(act.situation), answer.decision)
+        now = {**act.situation, **act.news} if act.news else act.situation
+        call = context.gate.admit(context.view(now), answer.decision)
         if isinstance(call, Refusal):
             return self.refuse(act, call)
         if call != as_call(answer.decision):
@@ -124,13 +128,19 @@ class Actor:
     def _on_verdict(self, act: Act, call: ToolCall, verdict: Verdict | Refusal) -> None:
         if isinstance(verdict, Refusal):
             self.refuse(act, verdict)
-        elif moved := act.stale and act.stale():
+            return
+        try:
+            moved, now = act.stale and act.stale(), self._now(act)
+        except Exception as error:
+            self.refuse(act, Refusal("sensors", f"approved, but the situation cannot be told: {error!r}"))
+            return
+        if moved:
             self.refuse(act, Refusal("stale", f"approved, but {moved}"))
         elif verdict.word == "edit" and verdict.call is not None:
             edit = Answer(verdict.call, 1.0, "human", Why(f"edited from {call}", "human"))
-            self.act(replace(act, answer=edit, situation=self._now(act), repeat=False), approved=verdict.call)
+            self.act(replace(act, answer=edit, situation=now, news=None, repeat=False), approved=verdict.call)
         else:
-            self.act(replace(act, situation=self._now(act), repeat=False), approved=call)
+            self.act(replace(act, situation=now, news=None, repeat=False), approved=call)
 
     def _now(self, act: Act) -> Situation:
         """After a wait the gate must see the state as it is, not as it was."""
@@ -153,7 +163,7 @@ class Actor:
 
     def _run(self, act: Act, call: ToolCall) -> Refusal | None:
         context, source = self._context, act.answer.source
-        if act.repeat and self.standing and self.running and self.standing.call == call:
+        if act.repeat and not act.done and self.standing and self.running and self.standing.call == call:
             return None
         self._displace(source)
         shadow = context.settings.shadow
@@ -184,9 +194,9 @@ class Actor:
 
     def _handed_back(self, act: Act, standing: Standing, future: Future[Any]) -> None:
         """A tool that returns a Future has handed its call on. A Refusal as the result is no outcome."""
-        if error := future.exception():
+        if not future.cancelled() and (error := future.exception()):
             self._failed(act, standing, error)
-        elif isinstance(refusal := future.result(), Refusal):
+        elif isinstance(refusal := _CANCELLED if future.cancelled() else future.result(), Refusal):
             standing.open = False
             self._withdraw(standing)
             self.refuse(act, refusal)

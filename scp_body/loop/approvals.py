@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from scp_body.approval import Approver, ask_approver
 from scp_body.clock import Timer
-from scp_body.decision import Answer, ToolCall
+from scp_body.decision import Answer, ToolCall, as_call, copy_of
 from scp_body.loop.context import Context
 from scp_body.messages import ApprovalRequest, Refusal, Verdict
 from scp_body.situation import Situation
@@ -65,7 +65,7 @@ class Approvals:
             then(Refusal("denied", f"{MAX_WAITING} calls are waiting for approval already"))
             return
         # The approver gets a copy: what it approves must be what it was shown.
-        shown = ToolCall(call.tool, dict(call.arguments))
+        shown = as_call(copy_of(call))
         facts = (shown, dict(situation), answer.source, answer.confidence, timeout)
         request = ApprovalRequest(context.next_id(), context.manifest.body, *facts)
         lapse = Verdict(request.id, request.body, "deny", reason=f"no approval within {timeout:g} s")

@@ -41,6 +41,8 @@ class Context:
     mailbox: Mailbox = field(default_factory=Mailbox)
     tally: Tally = field(default_factory=Tally)
     closed: bool = False
+    resting: bool = False
+    """Whether its ticking was ended, and has not begun again."""
 
     def __post_init__(self) -> None:
         self._ids = itertools.count(1)
@@ -95,9 +97,12 @@ class Context:
 
     def begin_tick(self, now: float) -> None:
         period = 1 / self.settings.tick_hz
-        self._ticker = threading.get_ident()
+        self._ticker, self.resting = threading.get_ident(), False
         self._ticking_until = now + period + STILL_TICKING
         self.tally.tick(now, period)
+
+    def end_ticking(self) -> None:
+        self._ticking_until, self.resting = float("-inf"), True
 
     def run_waiting(self) -> None:
         while self._for_tick:

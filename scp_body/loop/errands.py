@@ -90,8 +90,9 @@ class Errands:
         since = self._context.clock.now() if command.stamp is None else command.stamp
         seen = command.seen or None
         now = seen and {name: value for name, value in hooks.state.items() if name in seen}
+        resting = self._context.resting and command.source == "brain"
         if command.call != self._context.gate.safe_call and (
-            why := self._objection(command.task, since, seen, now)
+            why := "the body ticks no more" if resting else self._objection(command.task, since, seen, now)
         ):
             self._actor.refuse(act, Refusal("stale", why))
         elif not self.carry_out(act, hooks.situation if seen else None):
@@ -161,8 +162,9 @@ class Errands:
             if word != answer.decision:
                 answer, judged = answer.replaced_by(word), False
         identity, call = context.next_id(), as_call(answer.decision)
+        facts = (dict(situation), answer, call, judged)
         self._actor.outcomes.note(
-            Standing(identity, self._knowledge.task.id, dict(situation), answer, call, judged, given=True)
+            Standing(identity, self._knowledge.task.id, *facts, given_in=dict(context.hooks.state))
         )
         self._actor.announce(identity, Act(situation, answer, latency))
         return answer

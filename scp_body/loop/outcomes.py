@@ -10,7 +10,7 @@ from scp_body.decision import MEMORY_SOURCES, Answer, ToolCall
 from scp_body.loop.context import Context
 from scp_body.loop.knowledge import Knowledge
 from scp_body.records import Outcome
-from scp_body.situation import Situation
+from scp_body.situation import Situation, same
 
 
 @dataclass(slots=True, eq=False)
@@ -28,8 +28,8 @@ class Standing:
     open: bool = True
     was_bad: bool = False
     ended: bool = False
-    given: bool = False
-    """Whether it was handed to a caller, who has not run it yet."""
+    given_in: Situation | None = None
+    """The state when it was handed to a caller, who has not run it yet."""
     cancel: Callable[[], object] | None = None
     """How to cancel its tool, while an async one runs."""
 
@@ -67,7 +67,7 @@ class Outcomes:
     def report(self, situation: Situation, success: bool) -> None:
         """The user's own word on the last decision for this situation."""
         for standing in self._recent:
-            if standing.situation == situation:
+            if same(standing.situation, situation):
                 self.record(standing, success)
                 return
         self._knowledge.memory.report(situation, success)
@@ -75,7 +75,7 @@ class Outcomes:
     def claim(self, call: ToolCall) -> Standing | None:
         """The answer that a caller was last given, if this call is that answer being run."""
         last = self._recent[0] if self._recent else None
-        if last is None or not last.given or last.call != call:
+        if last is None or last.given_in is None or last.call != call:
             return None
         return self._recent.popleft()
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from scp_body.clock import REAL_CLOCK, Clock
-from scp_body.decision import Answer, Decision, decision_from_data
+from scp_body.decision import Answer, Decision, copy_of, decision_from_data
 from scp_body.errors import InputError, unknown
 from scp_body.memory import keeping
 from scp_body.memory.evidence import check_budget
 from scp_body.memory.local import LocalMemory
 from scp_body.memory.options import Options
 from scp_body.records import Lesson, StoredEvidence, new_id
-from scp_body.situation import Feature, Situation, snapshot
+from scp_body.situation import Feature, Situation, same, snapshot
 from scp_body.storage import Storage, open_storage
 
 V = TypeVar("V", bound="_View")
@@ -81,11 +81,11 @@ class _View:
         with self.lock:
             memory = self._joined or self._open()
             facts = (
-                decision_from_data(decision),
+                copy_of(decision_from_data(decision)),
                 origin,
                 memory.clock.wall(),
                 tuple(also_ok),
-                situation == self._audited,
+                self._audited is not None and same(situation, self._audited),
             )
             lesson, self._audited = Lesson(new_id(), memory.shelf.task, snapshot(situation), *facts), None
             memory.learn(lesson)

@@ -145,7 +145,7 @@ class BodyNode(ManagedNode):
 
     def _estop(self, request: Any, response: Any) -> Any:
         if request.release:
-            self.body.release()
+            SCPBody.release(self.body)  # It may have a tool of this name.
         else:
             self.body.estop(request.reason)
         return EmergencyStop.Response(success=True, message="released" if request.release else "stopped")

@@ -62,15 +62,16 @@ class BodyServer(Transport):
             self.emit(message.type, event | {"body": message.body, "state": self.body.state})
 
     async def _health(self, _: web.Request) -> web.Response:
-        body = self.body
-        facts = {"status": "closed" if body.closed else "ok", "port": self.port, "stopped": body.stopped}
-        return reply({"ok": not body.closed, **facts}, 503 if body.closed else 200)
+        # Not `body.closed` and `body.stopped`, which may be a subclass's own.
+        closed, stopped = self.body._context.closed, bool(self.body._context.gate.stopped)
+        facts = {"status": "closed" if closed else "ok", "port": self.port, "stopped": stopped}
+        return reply({"ok": not closed, **facts}, 503 if closed else 200)
 
     async def _discover(self, _: web.Request) -> web.Response:
         return reply(wire.write_discovery(self.body.manifest))
 
     async def _state(self, request: web.Request) -> web.Response:
-        return await self._health(request) if self.body.closed else reply({"data": self.body.state})
+        return await self._health(request) if self.body._context.closed else reply({"data": self.body.state})
 
     async def _drain(self, _: web.Request) -> web.Response:
         return drained("events", self._events)
