@@ -8,16 +8,16 @@ from scp_body.brains.base import Question, Thought
 from scp_body.rules import When
 from scp_body.situation import Situation
 
-MISSILE = {"transponder": False, "heat": ">= 0.4"}
-OURS = MISSILE | {"lands": "== here"}
+STRANGER = {"transponder": False}
+OURS = STRANGER | {"lands": "== here"}
 TABLE: list[tuple[dict[str, Any], str]] = [
     ({"transponder": True}, "ignore"),
-    ({"transponder": False, "heat": "< 0.4"}, "ignore"),
-    (MISSILE | {"lands": "== nowhere"}, "ignore"),
-    (MISSILE | {"lands": "== left"}, "pass_left"),
-    (MISSILE | {"lands": "== right"}, "pass_right"),
+    (STRANGER | {"lands": "== nowhere"}, "ignore"),
+    (STRANGER | {"lands": "== left"}, "pass_left"),
+    (STRANGER | {"lands": "== right"}, "pass_right"),
     (OURS | {"friend_in_blast": True}, "hold_fire"),
-    (OURS | {"friend_in_blast": False}, "fire"),
+    (OURS | {"friend_in_blast": False, "heat": "< 0.4"}, "ignore"),
+    (OURS | {"friend_in_blast": False, "heat": ">= 0.4"}, "fire"),
 ]
 NEAR = 0.05
 """This near to the bound on the heat, the decision on either side of it will do."""
