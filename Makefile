@@ -57,5 +57,5 @@ setup: .venv/.development
 
 .venv/.development: setup.py | .venv/.messages
 	@echo "Installing Plexa with every extra, and the tools for its tests."
-	@$(PIP) -e ".[ros,all,dev]"
+	@$(PIP) -e ".[ros,all,dev]" ros-test-msgs
 	@touch $@ .venv/.demo

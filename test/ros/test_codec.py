@@ -56,7 +56,7 @@ FULL = [
     r.Outcome("d", "t", "b", 1.5, SITUATION, "go", "exact", True, "r1"),
     m.ApprovalRequest("a", "b", CALL, SITUATION, "brain", 0.5, 30.0),
     m.Verdict("a", "b", "edit", CALL, "slower"),
-    m.Stop("b", True, "smoke"),
+    m.Stop("b", True, "smoke", 1.5),
     m.Holdings(
         "b", r.Task("t", "cart", "Balance.", "p", {"push": {}}, {"angle": [0, 1]}, True, True), ("l",)
     ),
