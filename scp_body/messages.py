@@ -226,11 +226,12 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Stop:
-    """To a body: latch the emergency stop, or release it."""
+    """To a body: latch the emergency stop, or release it. A release has the `stamp` of the last status."""
 
     body: str
     engaged: bool
     reason: str = ""
+    stamp: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -253,7 +254,7 @@ class Share:
     evidence: StoredEvidence | None = None
     wanted: tuple[str, ...] = ()
     backlog: bool = False
-    """Whether these are old lessons, which test no model, rather than news."""
+    """Whether these are old lessons, which test no model, rather than news. With none, it is a receipt."""
 
 
 FromBody = (

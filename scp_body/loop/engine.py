@@ -128,10 +128,8 @@ class Engine:
             self.actor.approvals.post(message)
         elif isinstance(message, Briefing):
             self._brief(message)
-        elif isinstance(message, Stop) and message.engaged:
-            self.latch.engage(message.reason)
         elif isinstance(message, Stop):
-            self.latch.release()
+            self.latch.receive(message)
 
     def set_task(self, goal: str, scripted: bool) -> bool:
         """Work under this goal and kind of teacher. Returns whether that is another task."""

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from scp_body.loop.context import Context
-from scp_body.messages import Refusal
+from scp_body.messages import Refusal, Stop
 from scp_body.records import Flag
 from scp_body.storage import StorageError
 
 UNKNOWN = "the storage cannot be read, so a stop from before this start may still be latched"
 RETRY_EVERY = 1.0
+RELEASE_LASTS = 2.0
+"""Seconds, beyond a tick's period, from the status that a release rests on until it is void."""
 
 
 class Latch:
@@ -20,16 +22,24 @@ class Latch:
         self._context = context
         self._halt = halt
         self._flag = f"stop/{context.manifest.body}"
+        self._stopped_here_at = float("-inf")
         context.gate.stopped = self._read()
         self._read_again()
 
-    def engage(self, reason: str) -> None:
+    def receive(self, stop: Stop) -> None:
+        """A stop holds however late. A release is void if it was held up, or crossed a stop made here."""
         context = self._context
-        context.gate.stopped = reason = reason or "emergency stop"
-        with context.mailbox:
-            self._halt(Refusal("stopped", reason))
-            context.storage.put(Flag(self._flag, context.clock.wall(), reason))
-            context.trail("stop", f"stopped: {reason}")
+        if stop.engaged:
+            self._engage(stop.reason)
+        elif objection := context.gate.stopped and stop.stamp is not None and self._objection(stop.stamp):
+            context.warn(f"a release was not obeyed, since {objection}; release it again")
+            context.trail("stop", f"a release was not obeyed, since {objection}")
+        else:
+            self.release()
+
+    def engage(self, reason: str) -> None:
+        self._stopped_here_at = self._context.clock.now()
+        self._engage(reason)
 
     def release(self) -> None:
         context = self._context
@@ -39,6 +49,20 @@ class Latch:
                 context.gate.stopped = ""
                 context.storage.put(Flag(self._flag, context.clock.wall(), ""))
                 context.trail("stop", "the stop was released")
+
+    def _engage(self, reason: str) -> None:
+        context = self._context
+        context.gate.stopped = reason = reason or "emergency stop"
+        with context.mailbox:
+            self._halt(Refusal("stopped", reason))
+            context.storage.put(Flag(self._flag, context.clock.wall(), reason))
+            context.trail("stop", f"stopped: {reason}")
+
+    def _objection(self, stamp: float) -> str:
+        context = self._context
+        if not 0 <= context.clock.now() - stamp <= RELEASE_LASTS + 1 / context.settings.tick_hz:
+            return "it was held up on its way"
+        return "the body was stopped again meanwhile" if stamp < self._stopped_here_at else ""
 
     def _read(self) -> str:
         try:
