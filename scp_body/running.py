@@ -9,40 +9,71 @@ import threading
 import time
 from collections.abc import Callable
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
+
+from scp_body.rota import Rota
 
 if TYPE_CHECKING:
     from scp_body.base import BaseBody
 
 PATIENCE = 2.0
 """Seconds to wait for a tick to end. One that hangs must not keep the others from stopping."""
+CROWD = 64
+"""Beyond this many ticking bodies in a process, those with quick ticks take turns on one thread."""
+QUICK = 0.001
+"""Seconds. A tick that takes longer may be waiting for something."""
+QUICK_IN_A_ROW = 20
+
+
+class _Beat:
+    """A body's ticks, and when the next is due. After an overrun, missed ticks are skipped."""
+
+    def __init__(self, body: BaseBody) -> None:
+        self.body = body
+        self.due = time.monotonic()
+        self.quick_ticks = 0
+
+    @property
+    def closed(self) -> bool:
+        """Not `body.closed`, which may be a subclass's own."""
+        return self.body._context.closed
+
+    def tick(self) -> None:
+        began = time.monotonic()
+        self.body.guarded_tick()
+        now = time.monotonic()
+        self.due = max(self.due + 1 / self.body.settings.tick_hz, now)
+        self.quick_ticks = self.quick_ticks + 1 if now - began < QUICK else 0
+
+    def rest(self, end: float = math.inf) -> None:
+        time.sleep(max(0.0, min(self.due, end) - time.monotonic()))
 
 
 def keep_pace(body: BaseBody, go_on: Callable[[], bool], seconds: float | None = None) -> None:
-    """Tick at the body's rate, then bring it to rest. After an overrun, missed ticks are skipped."""
-    due = time.monotonic()
-    end = math.inf if seconds is None else due + seconds
+    """Tick at the body's rate, then bring it to rest."""
+    beat = _Beat(body)
+    end = math.inf if seconds is None else beat.due + seconds
     try:
-        while due < end and not body.closed:
-            body.guarded_tick()
-            now = time.monotonic()
-            due = max(due + 1 / body.settings.tick_hz, now)
+        while beat.due < end and not beat.closed:
+            beat.tick()
             if not go_on():
                 break
-            time.sleep(max(0.0, min(due, end) - now))
+            beat.rest(end)
     finally:
-        body.halt()
+        body.end_ticking()
 
 
 class Ticker:
-    """Ticks one body on a thread of its own, so that no other body waits for it."""
+    """Ticks one body, so that no other body waits for it: on its own thread, unless there is a crowd."""
+
+    _running: ClassVar[set[Ticker]] = set()
+    _rota = Rota()
 
     def __init__(self, body: BaseBody) -> None:
         self.started = threading.Event()
+        self._beat = _Beat(body)
         self._stopping = False
-        self._thread = threading.Thread(
-            target=keep_pace, args=(body, self._go_on), name=body.name, daemon=True
-        )
+        self._thread = threading.Thread(target=self._run, name=body.name, daemon=True)
         self._thread.start()
 
     @property
@@ -55,13 +86,34 @@ class Ticker:
             ticker._stopping = True
         deadline = time.monotonic() + PATIENCE
         for ticker in tickers:
-            if ticker._thread is not threading.current_thread():
+            if ticker._thread is not threading.current_thread() and not Ticker._rota.is_serving(ticker._turn):
                 ticker._thread.join(max(0.0, deadline - time.monotonic()))
 
-    def _go_on(self) -> bool:
-        if not self.started.is_set():
-            self.started.set()
-        return not self._stopping
+    def _run(self) -> None:
+        beat = self._beat
+        self._running.add(self)
+        try:
+            while not beat.closed:
+                beat.tick()
+                self.started.set()
+                if self._may_share():
+                    self._rota.serve(self._turn, beat.due)
+                if not self._stopping:
+                    beat.rest()
+                if self._stopping:
+                    break
+        finally:
+            self._running.discard(self)
+            beat.body.end_ticking()
+
+    def _may_share(self) -> bool:
+        crowded = len(self._running) > CROWD and self._beat.quick_ticks >= QUICK_IN_A_ROW
+        return crowded and not self._stopping and not self._beat.closed
+
+    def _turn(self) -> float | None:
+        if self._may_share():
+            self._beat.tick()
+        return self._beat.due if self._may_share() else None
 
 
 def close_on_signals(halt: Callable[[], object], close: Callable[[], object]) -> None:
