@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import Future
@@ -13,19 +12,14 @@ from scp_body.clock import Clock
 from scp_body.mailbox import Mailbox
 from scp_body.messages import Holdings, Share
 from scp_body.records import Lesson, Record, Removal, StoredEvidence
-from scp_body.sharing import send_backlog
+from scp_body.sharing import CHUNK, RETRY_EVERY, Backlog, is_receipt, receipt_for
 from scp_body.storage import Storage
 from scp_body.task import note_task
-
-log = logging.getLogger("plexa_space")
-RETRY_EVERY = 1.0
-NEWS = 50
-"""More lessons than this at once from the storage are a backlog, such as an import."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Difference:
-    lessons: list[Lesson]
+    missing: list[str]
     removals: tuple[Removal, ...]
     wanted: tuple[str, ...]
     evidence: StoredEvidence | None
@@ -39,19 +33,27 @@ class Fleet:
         self._storage = storage
         self._clock = clock
         self._mailbox = mailbox
+        self._backlogs: dict[str, Backlog] = {}
 
     def receive(self, sender: Member, share: Share) -> None:
+        if is_receipt(share):
+            if (backlog := self._backlogs.get(sender.name)) and backlog.task == share.task:
+                backlog.take_receipt()
+            return
         records: list[Record | None] = [*share.lessons, *share.removals, share.evidence]
         for record in filter(None, records):
             self._storage.put(record)
+        if share.backlog:
+            sender.tell(receipt_for(share))
         for member in self._roster:
-            if member is not sender and member.task.id == share.task and (share.lessons or share.removals):
-                member.tell(
-                    Share(member.name, share.task, share.lessons, share.removals, backlog=share.backlog)
-                )
+            if member is not sender and member.task.id == share.task:
+                self._pass_on(member, share.lessons, share.removals, old=share.backlog)
 
     def spread(self, records: Iterable[Record]) -> None:
-        """Pass on lessons and removals that came from elsewhere than a member."""
+        """Pass on lessons and removals that came from elsewhere than a member.
+
+        More lessons at once than one message holds are no news, but an import or what an outage held up.
+        """
         lessons: dict[str, list[Lesson]] = defaultdict(list)
         removals = []
         for record in records:
@@ -61,33 +63,43 @@ class Fleet:
                 removals.append(record)
         for member in self._roster:
             task = member.task.id
-            if theirs := tuple(removal for removal in removals if removal.task in (task, "")):
-                member.tell(Share(member.name, task, removals=theirs))
-            if len(lessons[task]) > NEWS:
-                send_backlog(member.name, task, lessons[task], member.tell, self._clock)
-            elif lessons[task]:
-                member.tell(Share(member.name, task, tuple(lessons[task])))
+            theirs = tuple(removal for removal in removals if removal.task in (task, ""))
+            self._pass_on(member, tuple(lessons[task]), theirs, old=len(lessons[task]) > CHUNK)
 
     def catch_up(self, member: Member, holdings: Holdings) -> None:
         """Bring a body that has just joined, or changed its task, level with the fleet."""
+        task = holdings.task.id
         note_task(holdings.task, self._storage, self._clock.wall())
+        if former := self._backlogs.get(member.name):
+            former.end()
+        backlog = Backlog(member.name, task, member.tell, self._storage, self._clock, self._mailbox)
+        self._backlogs[member.name] = backlog
+
+        def compare() -> None:
+            self._clock.spawn(lambda: self._compare(holdings), lambda found: self._mailbox.post(done, found))
 
         def done(difference: Future[_Difference]) -> None:
-            if (
-                member.left
-                or member.task.id != holdings.task.id
-                or self._roster.get(member.name) is not member
-            ):
+            if member.left or member.task.id != task or self._backlogs[member.name] is not backlog:
                 return
             if difference.exception():
-                self._clock.after(RETRY_EVERY, lambda: self._mailbox.post(self.catch_up, member, holdings))
+                self._clock.after(RETRY_EVERY, compare)
                 return
-            found, task = difference.result(), holdings.task.id
+            found = difference.result()
             if found.removals or found.wanted:
                 member.tell(Share(member.name, task, removals=found.removals, wanted=found.wanted))
-            send_backlog(member.name, task, found.lessons, member.tell, self._clock, found.evidence)
+            backlog.add(found.missing, found.evidence)
 
-        self._clock.spawn(lambda: self._compare(holdings), lambda future: self._mailbox.post(done, future))
+        compare()
+
+    def _pass_on(
+        self, member: Member, lessons: tuple[Lesson, ...], removals: tuple[Removal, ...], *, old: bool
+    ) -> None:
+        if old:  # A body that has not yet said what it holds will get these when it does.
+            if (backlog := self._backlogs.get(member.name)) and backlog.task == member.task.id:
+                backlog.add(lesson.id for lesson in lessons)
+            lessons = ()
+        if lessons or removals:
+            member.tell(Share(member.name, member.task.id, lessons, removals))
 
     def _compare(self, holdings: Holdings) -> _Difference:
         storage, task, held = self._storage, holdings.task.id, set(holdings.lessons)
@@ -105,7 +117,7 @@ class Fleet:
             else []
         )
         return _Difference(
-            storage.load(Lesson, ids=missing) if missing else [],
+            missing,
             removals,
             tuple(identity for identity in holdings.lessons if identity not in known),
             evidence[0] if evidence else None,

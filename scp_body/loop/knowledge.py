@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
+import math
+from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future
 
 from scp_body.decision import Answer, Decision, Why, as_call, decision_from_data
 from scp_body.errors import InputError
 from scp_body.loop.context import Context
 from scp_body.memory import LocalMemory
 from scp_body.messages import Holdings, Refusal, Share
-from scp_body.records import Lesson, Record, Removal, StoredRule, Task
+from scp_body.records import Lesson, Record, Removal, StoredEvidence, StoredRule, Task
 from scp_body.rules import RuleBook
-from scp_body.sharing import send_backlog
+from scp_body.sharing import CHUNK, PAUSE, RETRY_EVERY, Backlog, is_receipt, receipt_for
 from scp_body.situation import Situation
 from scp_body.storage import StorageError
 from scp_body.task import note_task
@@ -31,13 +34,17 @@ class Knowledge:
         self._rules: dict[str, StoredRule] = {}
         self._book = RuleBook()
         self._evidence_sent = float("-inf")
+        self._backlog: Backlog | None = None
+        self._removed: dict[str, Removal] = {}
+        self._unread: deque[Lesson | StoredEvidence] = deque()
         memory.on_removal = lambda removal: self._share(removals=(removal,))
         note_task(task, context.storage, context.clock.wall())
-        self._missed_start = False
+        self._missed_before = -math.inf
+        """When it started, if the storage could not be read then."""
         try:
             self.add_rules(context.storage.load(StoredRule, kind=task.kind, origin="human"))
         except StorageError:
-            self._missed_start = True
+            self._missed_before = context.clock.wall()
 
     def fixed(self, view: Situation, *, rules: bool = True) -> Answer | None:
         """The answer of a reflex or, after it, of a person's rule."""
@@ -75,42 +82,97 @@ class Knowledge:
         self.memory.set_task(task.id)
 
     def declare_holdings(self) -> None:
-        self._context.send(Holdings(self._context.manifest.body, self.task, tuple(self.memory.lesson_ids())))
+        """Tell the space which lessons are here.
+
+        The storage is asked, off the tick: after a change of task the memory is still loading.
+        """
+        context, task = self._context, self.task
+        if self._backlog:
+            self._backlog.end()
+        facts = (
+            context.manifest.body,
+            task.id,
+            context.send,
+            context.storage,
+            context.clock,
+            context.mailbox,
+        )
+        backlog = self._backlog = Backlog(*facts)
+
+        def read() -> tuple[list[str], dict[str, Removal]]:
+            removals = context.storage.load(Removal, task=task.id)
+            return context.storage.ids(Lesson, task=task.id), {each.id: each for each in removals}
+
+        def attempt(first: bool) -> None:
+            context.clock.spawn(read, lambda stored: context.mailbox.post(declare, stored, first))
+
+        def declare(stored: Future[tuple[list[str], dict[str, Removal]]], first: bool) -> None:
+            if context.closed or self._backlog is not backlog or self.task is not task:
+                return
+            if stored.exception():
+                context.clock.after(RETRY_EVERY, lambda: attempt(False))
+                if not first:
+                    return
+                held = self.memory.lesson_ids()
+            else:
+                held, self._removed = stored.result()
+            context.send(Holdings(context.manifest.body, task, tuple(held)))
+
+        attempt(True)
 
     def take(self, share: Share) -> None:
-        """Take in what the fleet knows, and send what it lacks."""
+        """Take in what the fleet knows, and send what it lacks: lessons, and removals made while apart."""
         self.forget(share.removals)
         if share.task != self.task.id:
             return
+        if self._backlog and is_receipt(share):
+            self._backlog.take_receipt()
+        if self._backlog and share.wanted:
+            self._backlog.add(share.wanted)
         for lesson in share.lessons:
-            self._take_lesson(lesson, share.backlog)
+            if lesson.id not in self._removed:
+                self._take_lesson(lesson, share.backlog)
+        if removed := tuple(self._removed[each.id] for each in share.lessons if each.id in self._removed):
+            self._share(removals=removed)
         if share.evidence:
             self.memory.adopt_evidence(share.evidence)
-        if share.wanted:
-            context = self._context
-            send_backlog(
-                context.manifest.body,
-                share.task,
-                self.memory.lessons(share.wanted),
-                context.send,
-                context.clock,
-            )
+        if share.backlog and share.lessons:
+            self._context.send(receipt_for(share))
 
     def follow_storage(self) -> None:
         """Take in what other processes write to the storage, such as a person's corrections."""
         context = self._context
         context.storage.watch(
-            lambda records: context.mailbox.post(self._absorb, records), from_start=self._missed_start
+            lambda records: context.mailbox.post(self._absorb, records),
+            from_start=math.isfinite(self._missed_before),
         )
 
-    def _absorb(self, records: Iterable[Record]) -> None:
-        for record in records:
-            if isinstance(record, Removal):
-                self.forget([record])
-            elif isinstance(record, StoredRule):
-                self.add_rules([record])
-            elif isinstance(record, Lesson) and record.task == self.task.id:
-                self._take_lesson(record, backlog=False)
+    def _absorb(self, records: list[Record]) -> None:
+        """A few lessons are news. Many are old, and are taken a chunk at a time, between ticks."""
+        self.forget(record for record in records if isinstance(record, Removal))
+        self.add_rules(record for record in records if isinstance(record, StoredRule))
+        ours = [
+            record
+            for record in records
+            if (isinstance(record, Lesson) and record.task == self.task.id)
+            or (isinstance(record, StoredEvidence) and record.time <= self._missed_before)
+        ]
+        if self._unread:
+            self._unread.extend(ours)
+        elif ours:
+            self._unread.extend(ours)
+            self._read_on(old=len(ours) > CHUNK)
+
+    def _read_on(self, old: bool = True) -> None:
+        context = self._context
+        for _ in range(0 if context.closed else min(CHUNK, len(self._unread))):
+            record = self._unread.popleft()
+            if isinstance(record, StoredEvidence):
+                self.memory.adopt_evidence(record)
+            elif record.task == self.task.id:
+                self._take_lesson(record, old or record.created <= self._missed_before)
+        if self._unread and not context.closed:
+            context.clock.after(PAUSE, lambda: context.mailbox.post(self._read_on))
 
     def add_rules(self, rules: Iterable[StoredRule]) -> list[StoredRule]:
         """Keep those that are people's rules for this kind of body. Returns the new ones."""
