@@ -1,0 +1,72 @@
+import threading
+import time
+
+import pytest
+from support.bench import Rover
+
+from plexa_space import Space
+from scp_body import running
+
+
+class Noted(Rover):
+    """Notes the thread of each tick, and runs `on_tick` in it."""
+
+    def __init__(self, name):
+        super().__init__(name, decision_hz=0)
+        self.threads = []
+        self.on_tick = lambda: None
+
+    def sense(self):
+        self.threads.append(threading.current_thread().name)
+        self.on_tick()
+
+    @property
+    def shares(self):
+        return self.threads[-1:] == ["plexa-ticks"]
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def crowd(monkeypatch):
+    monkeypatch.setattr(running, "CROWD", 2)
+    monkeypatch.setattr(running, "QUICK", 0.05)
+    with Space() as space:
+        bodies = [space.add_body(Noted(f"rover_{number}")) for number in range(5)]
+        space.start()
+        until(lambda: all(body.shares for body in bodies))
+        yield space, bodies
+    until(lambda: "plexa-ticks" not in [thread.name for thread in threading.enumerate()])
+
+
+def test_a_few_bodies_keep_a_thread_each():
+    with Space() as space:
+        body = space.add_body(Noted("rover"))
+        space.start()
+        until(lambda: len(body.threads) > 2 * running.QUICK_IN_A_ROW)
+    assert set(body.threads) == {"rover"}
+
+
+def test_a_body_that_hangs_holds_up_no_other_and_goes_back_to_its_own_thread(crowd):
+    _, (slow, *others) = crowd
+    hanging, freed = threading.Event(), threading.Event()
+    slow.on_tick = lambda: (hanging.set(), freed.wait(60))
+    assert hanging.wait(60)
+    ticks = [len(body.threads) for body in (slow, *others)]
+    until(lambda: all(len(body.threads) > n + 10 for body, n in zip(others, ticks[1:], strict=True)))
+    assert len(slow.threads) == ticks[0]
+    freed.set()
+    until(lambda: slow.name in slow.threads[ticks[0] :])
+    until(lambda: slow.shares)
+
+
+def test_a_crowd_can_be_stopped_from_within_a_tick(crowd):
+    space, bodies = crowd
+    bodies[0].on_tick = space.stop
+    until(lambda: all(ticker.ended for ticker in space._tickers.values()))
+    assert {body.calls[-1].tool for body in bodies} == {"stop"}
