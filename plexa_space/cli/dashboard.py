@@ -32,4 +32,4 @@ def dashboard(
 
     rules_for(host)
     with connected(space, memory) as found, Reconnecting(space or found.name) as running:
-        show(running if found.running else found, host, port)
+        show(running if found.running else found, found.name, host, port)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import math
 import time
 from typing import Any, NamedTuple
@@ -33,7 +34,7 @@ class Feed:
         self._lock = asyncio.Lock()
 
     async def call(self, verb: str, /, **arguments: Any) -> Data:
-        return await asyncio.to_thread(self.client.call, verb, **arguments)
+        return await asyncio.to_thread(self._call, verb, **arguments)
 
     async def snapshot(self) -> Snapshot:
         async with self._lock:
@@ -45,8 +46,14 @@ class Feed:
                 self._fetched = time.monotonic()
         return self.last
 
+    def _call(self, verb: str, /, **arguments: Any) -> Data:
+        """Half a surrogate pair in some text would stop a page's updates, so it becomes a `?`."""
+        text = json.dumps(self.client.call(verb, **arguments), ensure_ascii=False)
+        result: Data = json.loads(text.encode(errors="replace"))
+        return result
+
     def _fetch(self) -> Snapshot:
-        call, samples = self.client.call, self.last.samples
+        call, samples = self._call, self.last.samples
         status = call("status")
         if not status["running"]:
             return Snapshot(status, [], [])

@@ -44,8 +44,11 @@ def listen(host: str, port: int) -> socket.socket:
         return listen(host, 0)
 
 
-def show(client: Client, host: str, port: int | None) -> None:
-    """Print the address, and serve until a signal. With no `port`, any will do."""
+def show(client: Client, node: str, host: str, port: int | None) -> None:
+    """Print the address, and serve until a signal. With no `port`, any will do.
+
+    The view of a simulated world is looked for beside the space's `node`.
+    """
     rules = rules_for(host)
     with listen(host, port or USUAL_PORT) as listener:
         got = listener.getsockname()[1]
@@ -56,7 +59,7 @@ def show(client: Client, host: str, port: int | None) -> None:
         os.nice(NICENESS)
         from plexa_space.dashboard.server import serve
 
-        serve(client, rules, listener)
+        serve(client, node, rules, listener)
 
 
 @contextlib.contextmanager
@@ -88,7 +91,7 @@ def main() -> int:
         match own_arguments():
             case [space, port] if port.isdecimal() and int(port) < 1 << 16:
                 with Reconnecting(space) as client:
-                    show(client, LOOPBACK, int(port))
+                    show(client, space, LOOPBACK, int(port))
             case _:
                 raise InputError("usage: plexa_dashboard SPACE PORT; or see `plexa dashboard --help`")
     except InputError as error:

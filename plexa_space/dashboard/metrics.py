@@ -11,6 +11,7 @@ from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from plexa_space.control import Client
+from scp_body.errors import InputError
 
 OF_SPACE = (
     (Gauge, "waiting_for_approval", "waiting_for_approval", "Calls that wait for a person."),
@@ -42,7 +43,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             status = self.client.call("status")
-        except OSError:
+        except (InputError, OSError):
             status = {"running": False}
         yield Gauge("plexa_up", "Whether a running space answered.", float(status["running"]))
         if not status["running"]:

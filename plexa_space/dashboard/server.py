@@ -22,8 +22,7 @@ from plexa_space.dashboard.guard import Guard
 from plexa_space.dashboard.metrics import Metrics
 from plexa_space.dashboard.page.layout import Page
 from scp_body.errors import InputError
-from scp_body.ros.process import STOP_SIGNALS, request_exit
-from scp_body.ros.process import should_end
+from scp_body.ros.process import STOP_SIGNALS, request_exit, should_end
 from scp_body.transports.listening import MAX_BYTES, ListenRules
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class _Server(uvicorn.Server):
         return should_end() or await super().on_tick(counter)
 
 
-def serve(client: Client, rules: ListenRules, listener: socket.socket) -> None:
+def serve(client: Client, node: str, rules: ListenRules, listener: socket.socket) -> None:
     """Serve until a signal. NiceGUI allows this once in a process."""
     app, feed = FastAPI(openapi_url=None), Feed(client)
     closing = contextlib.ExitStack()
@@ -49,7 +48,7 @@ def serve(client: Client, rules: ListenRules, listener: socket.socket) -> None:
     def frames() -> Frames:
         from plexa_space.ros.frames import Frames
 
-        return closing.enter_context(contextlib.closing(Frames(client.name)))
+        return closing.enter_context(contextlib.closing(Frames(node)))
 
     @app.post("/stop")
     def stop() -> Response:

@@ -6,7 +6,7 @@ import itertools
 
 from nicegui import ui
 
-from plexa_space.cli.terminal import share, spelled
+from plexa_space.cli.terminal import counted, share, spelled
 from plexa_space.dashboard.feed import Data
 from plexa_space.dashboard.page.parts import LAYERS, Open, box, cut
 
@@ -27,6 +27,12 @@ def layer_stripes(sources: dict[str, int]) -> str:
     return f"linear-gradient(90deg, {', '.join(stripes)}, #222d3d 0)"
 
 
+def _measure(name: str, value: object) -> tuple[str, str]:
+    """One of a simulated world's. A name that ends in `_s` is of seconds."""
+    unit = " s" * name.endswith("_s")
+    return name.removesuffix("_s").replace("_", " "), "-" if value is None else spelled(value, 40) + unit
+
+
 class BodyCard:
     def __init__(self, name: str, open_body: Open) -> None:
         with box("card body").on("click", lambda: open_body(name)) as self.box:
@@ -36,20 +42,22 @@ class BodyCard:
                 self._health = ui.label()
             self._layers = box("layers")
             with box("line top"):
-                self._names = ui.label().classes("dim column")
-                self._values = ui.label().classes("column values grow")
-            self._over = ui.label("Its error is over the budget.").classes("warn")
+                self._names = ui.label().classes("dim listed")
+                self._values = ui.label().classes("listed values grow")
+            self._over = ui.label().classes("warn")
 
     def show(self, body: Data) -> None:
         memory, state = body.get("memory", {}), health(body)
         error, budget = memory.get("measured_error"), memory.get("error_budget")
+        extras = body.get("extras", {})
         figures = {
-            "decisions": f"{body['decisions']:,}, {share(body.get('local_share'))} local",
+            "decisions": f"{body['decisions']:,}",
+            "local": share(body.get("local_share")),
             "brain calls": f"{body['brain_calls']:,}",
             "lessons": f"{memory.get('lessons', 0):,}",
-            "error": f"{'not measured' if error is None else share(error)}, budget {share(budget)}",
+            "error": f"{share(error)} of {share(budget)}",
             **({"failures": f"{body['failures']:,}"} if "failures" in body else {}),
-            **{name.replace("_", " "): spelled(value, 40) for name, value in body.get("extras", {}).items()},
+            **dict(_measure(*each) for each in extras.items() if each[1] != {}),
         }
         self._names.text, self._values.text = "\n".join(figures), "\n".join(figures.values())
         self._rate.text = f"{body['tick_hz'] or 0:.1f} Hz" if body["presence"] == "present" else ""
@@ -57,6 +65,7 @@ class BodyCard:
         tone = {"ok": "good", "shadow": "warn", "left": "dim"}.get(state, "bad")
         self._health.classes(replace=f"pill {tone}")
         self._layers.style(f"background: {layer_stripes(body.get('sources', {}))}")
+        self._over.text = f"Over the budget, on {counted(memory.get('verdicts', 0), 'verdict')}"
         self._over.visible = bool(error and budget is not None and error > budget)
 
 

@@ -84,8 +84,16 @@ class Chart:
             self._chart = ui.echart(
                 {
                     "animation": False,
-                    "grid": {"left": 4, "right": 12, "top": 30, "bottom": 4, "containLabel": True},
-                    "legend": {"top": 0, "left": 0, "itemWidth": 10, "icon": "circle", "textStyle": _DIM},
+                    "grid": {"left": 4, "right": 12, "top": 26, "bottom": 4, "containLabel": True},
+                    "legend": {
+                        "top": 0,
+                        "left": 0,
+                        "itemWidth": 8,
+                        "itemGap": 5,
+                        "padding": 0,
+                        "icon": "circle",
+                        "textStyle": _DIM,
+                    },
                     # Drawn on the canvas, so that a body's name is never read as HTML.
                     "tooltip": {"trigger": "axis", "renderMode": "richText", "confine": True},
                     "xAxis": {"type": "time", "splitNumber": 3, "axisLabel": _DIM | {"hideOverlap": True}},

@@ -7,9 +7,7 @@ from typing import Any
 
 from nicegui import ui
 
-from plexa_space.cli.memory import _typed_rule as typed_rule
-from plexa_space.cli.status import _signature as signature
-from plexa_space.cli.terminal import counted, parse_call
+from plexa_space.cli.terminal import counted, parse_call, signature, typed_rule
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page.parts import Form, attempt, cut, field
 from scp_body.errors import InputError
@@ -36,6 +34,11 @@ def release(feed: Feed, body: str = "") -> None:
         ui.label(f"{body or 'Every body'} may move again at once.")
 
 
+def in_full(call: Data) -> str:
+    """With no number rounded: a person approves, and edits, exactly what would run."""
+    return f"{call['tool']}({', '.join(f'{name}={value!r}' for name, value in call['arguments'].items())})"
+
+
 def edit(feed: Feed, request: Data) -> None:
     async def submit() -> str:
         tool, arguments = parse_call(call.value)
@@ -44,7 +47,7 @@ def edit(feed: Feed, request: Data) -> None:
 
     form = Form("Edit the action", "Approve as edited", submit)
     with form.fields:
-        call = field("Call", request["text"]).props("autofocus").on("keydown.enter", form.send)
+        call = field("Call", in_full(request["call"])).props("autofocus").on("keydown.enter", form.send)
         ui.label(f"It still passes {request['body']}'s limits and guardrails.").classes("dim")
 
 

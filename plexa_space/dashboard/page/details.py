@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from nicegui import ui
 
-from plexa_space.cli.status import _signature as signature
-from plexa_space.cli.terminal import spelled
+from plexa_space.cli.terminal import signature, spelled
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page import corrections
 from plexa_space.dashboard.page.parts import LAYERS, attempt, box, button, clock, cut
@@ -167,4 +166,4 @@ def _call(call: Data) -> None:
     for part in ("prompt", "reply"):
         if call.get(part):
             ui.label(part).classes("title")
-            ui.label(cut(str(call[part]), LONGEST)).classes("code inset scroll")
+            ui.label(cut(str(call[part]), LONGEST)).classes("code inset transcript")

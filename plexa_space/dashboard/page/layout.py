@@ -18,7 +18,7 @@ from plexa_space.dashboard.page.trail import Trail
 from scp_body.errors import InputError
 
 EVERY = 0.5
-TABS = {"Live": (Live, 0.9), "Rules": (Rules, 2.0), "Lessons": (Lessons, 5.0), "Trail": (Trail, 2.0)}
+TABS = {"Live": (Live, 1.0), "Rules": (Rules, 2.0), "Lessons": (Lessons, 5.0), "Trail": (Trail, 2.0)}
 """Each with the seconds between its refreshes. Only the open one is refreshed."""
 HEAD = '<link rel="stylesheet" href="/static/page.css"><script defer src="/static/page.js"></script>'
 STOP = '<button id="stop" title="Stop every body">STOP</button><div id="stop-news" role="alert"></div>'
@@ -57,6 +57,7 @@ class Page:
         self._tabs.value = names[0] if running else "Lessons"
         ui.keyboard(lambda event: event.key.escape and self._details.close())
         ui.timer(EVERY, self._refresh)
+        ui.timer(0.1, self._refresh_tab_if_due)
 
     def _notices(self) -> None:
         with box("banner alarm") as self._away:
@@ -69,6 +70,9 @@ class Page:
 
     async def _refresh(self) -> None:
         self._show(await self._feed.snapshot())
+
+    async def _refresh_tab_if_due(self) -> None:
+        """On a timer of its own, so that a slow list holds up no approval."""
         if time.monotonic() >= self._due:
             await self._refresh_tab()
 

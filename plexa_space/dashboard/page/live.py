@@ -13,7 +13,9 @@ from plexa_space.dashboard.page.details import Details
 from plexa_space.dashboard.page.parts import LAYERS, box, card, choice, clock, fill, offer, table
 from scp_body.brains.tally import format_cost
 
-ROWS = 12
+ROWS = 20
+FETCHED = 80
+"""Decisions that the rows are made from. A body's repeats of one decision share a row."""
 TILES = ("Answered locally", "Brain calls", "Spent", "Failures")
 
 
@@ -33,6 +35,21 @@ def totals(status: Data) -> list[tuple[str, str]]:
         ),
         (f"{status.get('failures', 0):,}", f"{status['refused']:,} refused by the gate"),
     ]
+
+
+def decision_rows(decisions: list[Data]) -> list[Data]:
+    """The newest first. A row stands for the newest of its repeats."""
+    rows: list[Data] = []
+    latest: dict[str, Data] = {}
+    for each in reversed(decisions):
+        body, layer, refused = each["body"], each["source"], bool(each["refusal"])
+        said = {"body": body, "layer": layer, "decision": "refused: " * refused + each["text"]}
+        if not said.items() <= latest.get(body, {}).items():
+            color = "#f87171" if refused else LAYERS.get(layer, "")
+            latest[body] = said | {"id": each["id"], "time": clock(each["time"]), "color": color, "times": 0}
+            rows.append(latest[body])
+        latest[body]["times"] += 1
+    return rows
 
 
 class Decisions:
@@ -61,14 +78,8 @@ class Decisions:
     async def _load(self) -> None:
         layer = self._layer.value
         wanted = {"refused": True} if layer == "refused" else {"source": layer}
-        found = await self._feed.call("decisions", body=self._body.value, limit=ROWS, **wanted)
-        rows = [
-            {"id": each["id"], "time": clock(each["time"]), "body": each["body"], "layer": each["source"]}
-            | {"decision": "refused: " * bool(each["refusal"]) + each["text"]}
-            | {"color": "#f87171" if each["refusal"] else LAYERS.get(each["source"], "")}
-            for each in reversed(found["decisions"])
-        ]
-        fill(self._table, rows)
+        found = await self._feed.call("decisions", body=self._body.value, limit=FETCHED, **wanted)
+        fill(self._table, decision_rows(found["decisions"])[:ROWS])
 
 
 class Live:
@@ -80,7 +91,7 @@ class Live:
             for title in TILES:
                 with card(title):
                     self._tiles.append((ui.label("-").classes("figure"), ui.label().classes("dim")))
-        with box("halves"):
+        with box("panels"):
             with box("stack"):
                 with box("view") as self._view:
                     ui.label("Waiting for the first frame").classes("dim")
@@ -89,8 +100,8 @@ class Live:
                 self._bodies = Bodies(details.body)
             with box("stack"):
                 self._decisions = Decisions(feed, details)
-        with box("charts"):
-            self._charts = all_charts()
+            with box("charts"):
+                self._charts = all_charts()
 
     async def refresh(self) -> None:
         status, samples = self._feed.last.status, self._feed.last.samples

@@ -67,7 +67,8 @@ def table(heads: Sequence[str], open_row: Open | None, empty: str) -> ui.table:
         made.add_slot(
             "body-cell-layer",
             '<q-td :props="props"><span class="pill" :style="{color: props.row.color}">'
-            "{{ props.value }}</span></q-td>",
+            '{{ props.value }}</span> <span v-if="props.row.times > 1">&times;{{ props.row.times }}</span>'
+            "</q-td>",
         )
     if open_row:
         made.on("rowClick", lambda event: open_row(event.args), js_handler="(_, row) => emit(row.id)")
