@@ -86,7 +86,7 @@ class Learning:
         if old is not None and not old.doubted and lesson.origin != "human":
             old.answer = None
             if old.lesson.origin != "human":
-                old.lead = min(old.lead + 1, 16) if expected else old.lead - 1 if shelf.needed_lead > 1 else 0
+                shelf.weigh(old, lesson, expected)
             if old.lead > 0:
                 self._note_done(lesson.id)
                 return

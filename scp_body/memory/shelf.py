@@ -11,7 +11,7 @@ from scp_body.clock import Clock
 from scp_body.decision import Answer, Decision
 from scp_body.errors import InputError
 from scp_body.memory.agreement import Agreement
-from scp_body.memory.auditor import Auditor, Surprise
+from scp_body.memory.auditor import SURPRISES_FOR_CHANGE, Auditor, Surprise
 from scp_body.memory.evidence import Evidence
 from scp_body.memory.generaliser import Generaliser, Terms
 from scp_body.memory.options import Options
@@ -26,6 +26,9 @@ MOST_ALLOWED = 0.3
 MOST_FAILING = 64
 SURE = 0.9
 """The confidence from which a contradiction is a surprise."""
+LONGEST_LEAD = 16
+TRUSTED_LEAD = 4
+"""A lesson with this lead was no slip, however often the brain slips."""
 
 
 class Shelf:
@@ -159,6 +162,22 @@ class Shelf:
             surprise = Surprise(lesson.id, lesson.created, labels, known_ground)
         if surprises := self.auditor.verdict(answer.source, surprise, right):
             self._change_mind(surprises)
+
+    def weigh(self, entry: Entry, lesson: Lesson, confirms: bool) -> None:
+        """Move an entry's lead by a new lesson for its situation. At 0, the lesson is to take its place."""
+        if confirms:
+            entry.lead, entry.against = min(entry.lead + 1, LONGEST_LEAD), 0
+        elif self.needed_lead == 1:
+            entry.lead = 0
+        elif entry.against or entry.lead >= min(self.needed_lead, TRUSTED_LEAD):
+            # A slip, or a change of mind? It is not replayed until the next words have told.
+            entry.lead, entry.against = max(1, int(min(entry.lead, self.needed_lead)) - 1), entry.against + 1
+            if entry.against >= SURPRISES_FOR_CHANGE:
+                entry.lead = 0
+                labels = (self.label(entry.lesson.decision), self.label(lesson.decision))
+                self._change_mind([Surprise(lesson.id, lesson.created, labels, True)])
+        else:
+            entry.lead -= 1
 
     def review(self, budget: float) -> None:
         """Work out again what each layer may do, from the budget and the record."""

@@ -19,10 +19,12 @@ class Entry:
 
     `lead` is how many more times the brain has confirmed it than contradicted it. A `doubted` one
     is from before the teacher changed its mind, or failed when first tried: it is kept, but neither
-    served nor learned from.
+    served nor learned from. `against` counts contradictions in a row since it was trusted.
     """
 
-    __slots__ = ("ambiguous", "answer", "doubted", "hits", "layout", "lead", "lesson", "outcomes", "values")
+    __slots__ = (
+        "against", "ambiguous", "answer", "doubted", "hits", "layout", "lead", "lesson", "outcomes", "values",
+    )  # fmt: skip
 
     def __init__(self, lesson: Lesson, layout: Layout, values: Values) -> None:
         self.lesson = lesson
@@ -30,7 +32,7 @@ class Entry:
         self.values = values
         self.ambiguous = 0 in values or 1 in values
         """Whether a value equals one of another type, as 1 does True."""
-        self.hits = 0
+        self.hits = self.against = 0
         self.lead = 1
         self.doubted = False
         self.outcomes: Evidence | None = None
