@@ -47,8 +47,8 @@ def logs(
 ) -> None:
     """Show the audit trail: brain calls, refusals, approvals, corrections and stops.
 
-    Decisions and events are not on the trail; a running system shows them with --kind. Each line
-    has an id for `plexa memory why`. With --follow, --json prints one object for each line.
+    Decisions and events are not on the trail; a running system shows them with --kind. An id in
+    brackets is for `plexa memory why`. With --follow, --json prints one object for each line.
 
     \b
     Examples: plexa logs --follow

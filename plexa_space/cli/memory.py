@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,9 +19,9 @@ from plexa_space.cli.terminal import (
     SpaceOption,
     connected,
     counted,
-    parse_call,
     report,
     say,
+    typed_rule,
 )
 from scp_body.errors import InputError
 
@@ -115,7 +114,7 @@ def teach(
     """
     if bool(rule) == bool(when and then) or (rule and (when or then or otherwise)):
         raise InputError("give either a rule's file, or --when CONDITION and --then CALL")
-    spec = _read_rule(rule) if rule else _typed_rule(when or [], then, otherwise)
+    spec = _read_rule(rule) if rule else typed_rule(when or [], then, otherwise)
     with connected(space, memory) as client:
         found = client.call("teach", rule=spec | ({"explanation": reason} if reason else {}), kind=kind)
     report(
@@ -133,27 +132,6 @@ def _read_rule(rule: str) -> Data:
     if not isinstance(spec, dict):
         raise InputError(f"{rule}: a rule is a mapping, such as {{when: {{gap: < 0.3}}, then: stop}}")
     return spec
-
-
-def _typed_rule(conditions: list[str], then: str, otherwise: str) -> Data:
-    when: dict[str, str] = {}
-    for condition in conditions:
-        # "speed > 1 and < 3" is one variable's condition; "speed > 1 and gap < 3" is two.
-        for part in re.split(
-            r"\s+and\s+(?=\w[^\s<>=!]*\s*[<>=!])(?=(?:[^'\"]|'[^']*'|\"[^\"]*\")*$)", condition
-        ):
-            match = re.fullmatch(r"\s*([^<>=!]*[^<>=!\s])\s*([<>=!].*)", part)
-            if not match:
-                raise InputError(
-                    f"--when {condition!r:.60} must be a variable and its condition, such as 'gap < 0.3'"
-                )
-            when[match[1]] = f"{when[match[1]]} and {match[2]}" if match[1] in when else match[2]
-
-    def decision(text: str) -> Any:
-        tool, arguments = parse_call(text)
-        return {"tool": tool, "arguments": arguments} if arguments else tool
-
-    return {"when": when, "then": decision(then)} | ({"otherwise": decision(otherwise)} if otherwise else {})
 
 
 def forget(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -16,6 +16,7 @@ from plexa_space.cli.terminal import (
     report,
     say,
     share,
+    signature,
     spelled,
     table,
 )
@@ -152,19 +153,7 @@ def _show_body(body: Data) -> None:
         table(
             ("tool", "description"),
             (
-                (_signature(tool), "(safe) " * (tool["name"] == manifest["safe_tool"]) + tool["description"])
+                (signature(tool), "(safe) " * (tool["name"] == manifest["safe_tool"]) + tool["description"])
                 for tool in manifest["tools"]
             ),
         )
-
-
-def _signature(tool: Data) -> str:
-    def kind(schema: dict[str, Any]) -> str:
-        if "enum" in schema:
-            return "|".join(map(str, schema["enum"]))
-        if "minimum" in schema or "maximum" in schema:
-            return f"{schema.get('minimum', '')}..{schema.get('maximum', '')}"
-        return str(schema.get("type", "any"))
-
-    parameters = tool["parameters"].get("properties", {})
-    return f"{tool['name']}({', '.join(f'{name}={kind(schema)}' for name, schema in parameters.items())})"

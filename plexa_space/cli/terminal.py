@@ -128,3 +128,39 @@ def parse_call(text: str) -> tuple[str, Data]:
 
 def _literal(node: ast.expr) -> Any:
     return _WORDS.get(node.id, node.id) if isinstance(node, ast.Name) else ast.literal_eval(node)
+
+
+def typed_rule(conditions: list[str], then: str, otherwise: str) -> Data:
+    """The rule that is typed as conditions, such as `gap < 0.3`, and calls."""
+    when: dict[str, str] = {}
+    for condition in conditions:
+        # "speed > 1 and < 3" is one variable's condition; "speed > 1 and gap < 3" is two.
+        for part in re.split(
+            r"\s+and\s+(?=\w[^\s<>=!]*\s*[<>=!])(?=(?:[^'\"]|'[^']*'|\"[^\"]*\")*$)", condition
+        ):
+            match = re.fullmatch(r"\s*([^<>=!]*[^<>=!\s])\s*([<>=!].*)", part)
+            if not match:
+                raise InputError(
+                    f"--when {condition!r:.60} must be a variable and its condition, such as 'gap < 0.3'"
+                )
+            when[match[1]] = f"{when[match[1]]} and {match[2]}" if match[1] in when else match[2]
+
+    def decision(text: str) -> Any:
+        tool, arguments = parse_call(text)
+        return {"tool": tool, "arguments": arguments} if arguments else tool
+
+    return {"when": when, "then": decision(then)} | ({"otherwise": decision(otherwise)} if otherwise else {})
+
+
+def signature(tool: Data) -> str:
+    """A tool of a manifest in one line, such as `turn(side=left|right, speed=0..1)`."""
+
+    def kind(schema: dict[str, Any]) -> str:
+        if "enum" in schema:
+            return "|".join(map(str, schema["enum"]))
+        if "minimum" in schema or "maximum" in schema:
+            return f"{schema.get('minimum', '')}..{schema.get('maximum', '')}"
+        return str(schema.get("type", "any"))
+
+    parameters = tool["parameters"].get("properties", {})
+    return f"{tool['name']}({', '.join(f'{name}={kind(schema)}' for name, schema in parameters.items())})"

@@ -69,9 +69,10 @@ class Correcting:
         lessons, reason = self._storage.load(Lesson, ids=forgotten), reason or "a person removed it"
         for identity in forgotten:
             self._space().forget(identity, reason)
-        twins = list(self._twins(lessons))
-        for identity in twins:
+        twins = []
+        for identity in self._twins(lessons):
             self._space().forget(identity, reason)
+            twins.append(identity)
         self._storage.flush()
         return {"forgotten": forgotten, "twins": twins, "already": sorted(gone)}
 

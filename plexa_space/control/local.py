@@ -13,6 +13,7 @@ import logging
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -168,7 +169,11 @@ class ControlServer:
     def _accept(self) -> None:
         with self._listener:
             while not self._closed:
-                link, _ = self._listener.accept()
+                try:
+                    link, _ = self._listener.accept()
+                except OSError:  # Out of file descriptors, for now.
+                    time.sleep(0.1)
+                    continue
                 threading.Thread(target=self._serve, args=(link,), name="plexa-control", daemon=True).start()
 
     def _serve(self, link: socket.socket) -> None:

@@ -6,6 +6,7 @@ from plexa_space.control.journal import Journal
 from plexa_space.control.shapes import Count, Data, Limit, fields, lesson_data, rule_data
 from plexa_space.control.tasks import Tasks
 from plexa_space.control.why import explain
+from scp_body.errors import InputError, unknown
 from scp_body.records import Lesson, Removal, Spend, StoredRule, TrailEntry
 from scp_body.storage import Storage
 
@@ -39,6 +40,7 @@ class Reading:
 
     def bodies(self, body: str = "") -> Data:
         """The bodies that a stored memory has lessons from."""
+        self._check_known(body)
         counts = self._storage.count_by(Lesson, "body", **_given(body=body))
         return {
             "bodies": [
@@ -79,6 +81,8 @@ class Reading:
 
     def trail(self, body: str = "", kind: str = "", after: Count | None = None, limit: Limit = 50) -> Data:
         """The audit trail, oldest first: the last entries, or all after a cursor. `why` has their bulk."""
+        if after is None:
+            self._check_known(body)
         entries, cursor = self._storage.tail(TrailEntry, after, limit=limit, **_given(body=body, kind=kind))
         return {
             "entries": [
@@ -88,6 +92,15 @@ class Reading:
             ],
             "cursor": cursor,
         }
+
+    def _check_known(self, body: str) -> None:
+        if body and body not in (running := self._tasks.in_use()):
+            known = {
+                *running,
+                *(name for kind in (Lesson, TrailEntry) for name in self._storage.count_by(kind, "body")),
+            }
+            if body not in known:
+                raise InputError(unknown("body", body, known - {""}))
 
 
 def _given(**filters: str) -> Data:

@@ -21,11 +21,11 @@ class Tasks:
 
     def __init__(self, storage: Storage, in_use: Callable[[], Mapping[str, str]]) -> None:
         self._storage = storage
-        self._in_use = in_use
+        self.in_use = in_use
 
     def all(self) -> list[Task]:
         """Those in use first, then the last used. Lessons whose task was never stored get a blank one."""
-        storage, in_use = self._storage, set(self._in_use().values())
+        storage, in_use = self._storage, set(self.in_use().values())
         tasks = {task.id: task for task in storage.load(Task)}
         for identity in storage.count_by(Lesson, "task").keys() - tasks.keys():
             tasks[identity] = Task(identity, "", "", "", {}, {}, False, False)
@@ -35,20 +35,20 @@ class Tasks:
 
     def named(self, name: str) -> Task:
         """By its id, the start of its id, or the name of a body that is on it."""
-        if task := self._storage.get(Task, self._in_use().get(name, name)):
+        if task := self._storage.get(Task, self.in_use().get(name, name)):
             return task
         tasks = self.all()
         matching = [task for task in tasks if task.id == name] or [
             task for task in tasks if task.id.startswith(name)
         ]
         if len(matching) != 1:
-            raise InputError(unknown("task", name, [*(task.id for task in tasks), *self._in_use()]))
+            raise InputError(unknown("task", name, [*(task.id for task in tasks), *self.in_use()]))
         return matching[0]
 
     def summaries(self) -> list[Data]:
         """Of those that have learned something, are in use, or were the last of their kind."""
         lessons, rules = (self._storage.count_by(kind, "task") for kind in (Lesson, StoredRule))
-        in_use, tasks = self._in_use(), self.all()
+        in_use, tasks = self.in_use(), self.all()
         wanted = {*lessons, *rules, *in_use.values(), *(task.id for task in latest_by_kind(tasks).values())}
         return [
             {key: getattr(task, key) for key in ("id", "kind", "goal", "simulated", "scripted")}
@@ -66,7 +66,7 @@ class Tasks:
         if target:
             targets = [self.named(target)]
         else:
-            in_use = set(self._in_use().values())
+            in_use = set(self.in_use().values())
             targets = [task for task in tasks if task.id in in_use] or list(latest_by_kind(tasks).values())
         pairs = [
             (old, new)

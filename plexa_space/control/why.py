@@ -78,10 +78,10 @@ def _teaching_call(
 ) -> TrailEntry | None:
     if rule:
         # A rule is stored in the same turn as the call that brought it.
-        calls = [] if rule.origin == "human" else _calls_near(storage, rule.created)
-        return next(
-            (call for call in calls if 0 <= rule.created - call.time < 1 and call.detail.get("lesson")), None
+        calls = (
+            call for call in _calls_near(storage, rule.created) if call.detail.get("brain") == rule.origin
         )
+        return next((call for call in calls if 0 <= rule.created - call.time < 1), None)
     if not lessons and not (decision and ids):
         return None
     identity, time = (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,6 @@ from scp_body.errors import InputError
 from scp_body.ros.process import own_arguments, request_exit, run_node
 
 USUAL_SPACE = "/plexa"
-GRACE = 3.0
 
 
 def perspective_for(space: str) -> str:
@@ -60,11 +58,8 @@ def _build() -> Any:
 
         def close(self) -> None:
             if self._rqt:
-                self._rqt.send_signal(signal.SIGINT)
-                try:
-                    self._rqt.wait(GRACE)
-                except subprocess.TimeoutExpired:
-                    self._rqt.kill()
+                self._rqt.kill()  # It has nothing to save, and answers a gentler signal with a traceback.
+                self._rqt.wait()
             self._folder.cleanup()
 
     return Opener()

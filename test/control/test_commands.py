@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.bench import FAST, SLOW, Rover
 from support.postgres import postgres_server, postgres_url  # noqa: F401
-from support.remote import until
+from support.remote import Remote, until
 
 from plexa_space import Space
 from plexa_space.cli.terminal import parse_call
@@ -121,6 +122,24 @@ def test_with_no_system_or_several_a_command_says_what_to_do(plexa):
         assert plexa("stop", "--space", "two").status == 1
 
 
+def test_a_run_without_ros_is_found_and_stopped(plexa, tmp_path):
+    program = "import sys; sys.modules.update(rclpy=None); from plexa_space.cli import main; main()"
+    (tmp_path / "brain.py").write_text("def halt(seen):\n    return 'halt'\n")
+    with Remote(safe_tool="halt") as remote:
+        bodies = [{"url": remote.url, "name": "cart", "remote": {"timeout": 30}}]
+        (tmp_path / "yard.yaml").write_text(json.dumps({"brain": "python:brain.py:halt", "bodies": bodies}))
+        with subprocess.Popen([sys.executable, "-c", program, "run", tmp_path / "yard.yaml"]) as run:
+            try:
+                until(lambda: "halt()" in plexa("bodies", "cart").out, 120)
+                assert plexa("stop", "--json").json == {"confirmed": ["cart"], "unconfirmed": []}
+                run.send_signal(signal.SIGINT)
+                assert run.wait(60) == 0
+            finally:
+                run.kill()
+    assert plexa("status").status == 3
+    assert "stopped" in plexa("logs", "--kind", "stop", "--memory", "yard").out
+
+
 def test_the_socket_is_private_also_under_a_long_path_and_goes_with_its_space(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_HOME", str(tmp_path / ("long" * 40)))
     with Space(goal="far") as space:
@@ -177,6 +196,16 @@ def test_a_missing_or_foreign_file_is_refused_and_left_alone(plexa, tmp_path):
         ran = plexa("memory", "list", "--memory", tmp_path / name)
         assert (ran.status, name in ran.err) == (2, True)
     assert os.listdir(tmp_path) == ["notes.db"]
+
+
+def test_a_database_that_does_not_answer_is_no_empty_memory(plexa):
+    pytest.importorskip("psycopg")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        ran = plexa(
+            "memory", "list", "--memory", f"postgresql://me:secret@127.0.0.1:{closed.getsockname()[1]}/db"
+        )
+    assert (ran.status, ran.out, "secret" in ran.err) == (3, "", False)
 
 
 def test_a_scenario_stands_for_its_memory(plexa, stored, tmp_path):

@@ -181,6 +181,7 @@ def test_a_read_that_hangs_holds_up_neither_the_bodies_nor_a_stop(system, monkey
         ("lessons", {"limit": 10**6}, "1000"),
         ("lessons", {"task": "nope"}, "unknown task"),
         ("decisions", {"body": "lft"}, "did you mean 'left'"),
+        ("trail", {"body": "lft"}, "did you mean 'left'"),
         ("why", {}, "id: Field required"),
         ("why", {"id": "nope"}, "'nope'"),
         ("goal", {"goal": " "}, "empty"),
