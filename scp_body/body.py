@@ -15,6 +15,7 @@ from scp_body.errors import InputError, unknown
 from scp_body.guardrails import Guardrail
 from scp_body.loop.actor import Act
 from scp_body.memory import AdaptiveMemory, LocalMemory, PatternStore
+from scp_body.memory.evidence import check_success
 from scp_body.messages import Command, Event, Priority, Refusal, Result
 from scp_body.records import Lesson, new_id
 from scp_body.situation import Situation, same, snapshot
@@ -85,6 +86,8 @@ class SCPBody(BaseBody):
         to: str = "",
     ) -> None:
         """Report an event. HIGH and CRITICAL ones call for a decision at once; `to` names a peer."""
+        if not isinstance(payload, Mapping | None):
+            raise InputError(f"the payload of {type} is {payload!r:.60}; give a mapping, then the priority")
         if not isinstance(priority, Priority):
             if str(priority).upper() not in Priority.__members__:
                 raise InputError(unknown("priority", priority, Priority.__members__))
@@ -107,7 +110,7 @@ class SCPBody(BaseBody):
     ) -> bool:
         """Keep what a teacher said. Returns False, and keeps nothing, where the gate forbids it."""
         context, engine, decision = self._context, self._engine, copy_of(decision_from_data(decision))
-        if isinstance(decision, ToolCall):
+        if isinstance(decision, ToolCall) or decision in context.gate.toolbox.specs:
             context.gate.toolbox.check(decision)
         with context.mailbox:
             facts = (
@@ -133,7 +136,7 @@ class SCPBody(BaseBody):
     def report(self, situation: Situation, success: bool) -> None:
         """Say how the last decision for this situation turned out."""
         with self._context.mailbox:
-            self._engine.actor.outcomes.report(situation, bool(success))
+            self._engine.actor.outcomes.report(situation, check_success(success))
 
     def decide(
         self,

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from scp_body.errors import InputError, unknown
+from scp_body.hooks import Hooks
 from scp_body.limits import Limit
 from scp_body.loading import validate
 from scp_body.messages import Manifest
@@ -63,6 +65,9 @@ def declare(body: Declarations, further: Iterable[Tool], simulated: bool) -> tup
     """A body's manifest, under a new session, and its tools by name."""
     from scp_body.body import SCPBody
 
+    for hook in ("tick", *vars(Hooks)):
+        if inspect.iscoroutinefunction(getattr(type(body), hook, None)):
+            raise InputError(f"{hook} runs on the tick, so it cannot be async; only a tool can")
     tools, safe = _by_name([*tools_of(body, set(dir(SCPBody)) - FREE_NAMES), *further])
     manifest = Manifest(
         body=body.name,

@@ -41,6 +41,12 @@ def flatten(situation: Situation, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def check_situation(situation: Situation) -> Situation:
+    if type(situation) is not dict and not isinstance(situation, Mapping):
+        raise InputError(f"a situation is a mapping from names to values, not {situation!r:.60}")
+    return situation
+
+
 def same(one: Any, other: Any) -> bool:
     """Whether two situations, or values in them, are equal. True is not 1, and an array is its list."""
     if type(one) in _PLAIN and type(other) in _PLAIN:
@@ -56,11 +62,9 @@ def same(one: Any, other: Any) -> bool:
 
 def snapshot(situation: Situation, depth: int = 0) -> dict[str, Any]:
     """A copy in plain types, which its owner cannot change afterwards. NumPy values become Python's."""
-    if not isinstance(situation, Mapping):
-        raise InputError(f"a situation is a mapping from names to values, not {situation!r:.60}")
     return {
         name: value if type(value) in _PLAIN else _plain(value, depth + 1)
-        for name, value in situation.items()
+        for name, value in check_situation(situation).items()
     }
 
 

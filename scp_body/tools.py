@@ -156,6 +156,8 @@ class Toolbox:
             _check(spec.parameters, call.arguments, call.tool)
         elif self.specs:
             raise UnknownToolError(unknown("tool", call.tool, self.specs))
+        elif call.arguments:
+            _check({}, call.arguments, call.tool)
         return call
 
 

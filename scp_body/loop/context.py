@@ -18,7 +18,7 @@ from scp_body.mailbox import Mailbox
 from scp_body.messages import FromBody, Manifest, ToSpaceLink
 from scp_body.records import TrailEntry
 from scp_body.settings import BodySettings
-from scp_body.situation import Situation
+from scp_body.situation import Situation, check_situation
 from scp_body.storage import Storage
 
 log = logging.getLogger("scp_body")
@@ -57,7 +57,7 @@ class Context:
 
     def view(self, situation: Situation | None) -> Situation:
         """What reflexes and the gate see: the whole state, under the situation."""
-        return {**self.hooks.state, **situation} if situation else self.hooks.state
+        return {**self.hooks.state, **check_situation(situation)} if situation else self.hooks.state
 
     def send(self, message: FromBody) -> None:
         """Tell the link and the listeners. A broken one must not break the tick."""

@@ -65,12 +65,18 @@ class Outcomes:
             standing.open = False
 
     def report(self, situation: Situation, success: bool) -> None:
-        """The user's own word on the last decision for this situation."""
-        for standing in self._recent:
-            if same(standing.situation, situation):
-                self.record(standing, success)
-                return
-        self._knowledge.memory.report(situation, success)
+        """The user's own word on the last decision for this situation.
+
+        Where that has had its word, it is on the last one that a caller was given and has not reported.
+        """
+        theirs = (each for each in self._recent if same(each.situation, situation))
+        last = next(theirs, None)
+        if last is None:
+            self._knowledge.memory.report(situation, success)
+        elif last.open:
+            self.record(last, success)
+        elif earlier := next((each for each in theirs if each.open and each.given_in is not None), None):
+            self.record(earlier, success)
 
     def claim(self, call: ToolCall) -> Standing | None:
         """The answer that a caller was last given, if this call is that answer being run."""

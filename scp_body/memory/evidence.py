@@ -23,6 +23,13 @@ def check_budget(budget: object) -> float:
     return float(budget)
 
 
+def check_success(success: object) -> bool:
+    """An outcome as a bool. Raises InputError for what is neither a success nor a failure."""
+    if success not in (True, False):
+        raise InputError(f"success is {success!r:.60}; it must be True or False")
+    return bool(success)
+
+
 @dataclass(slots=True)
 class Evidence:
     """Verdicts, right and wrong, with the old ones fading. `streak` counts wrong ones in a row."""

@@ -190,13 +190,14 @@ class Generaliser:
 
     @property
     def lessons_needed(self) -> int:
-        """Before any answer. A safe tool that no lesson calls for may only be rare, so it takes more."""
+        """Before any answer. A safe tool, or any second decision, that no lesson has may only be rare."""
         allowed, model = max(self._terms.allowed, 1e-6), self.model
         unseen_safe = self._terms.safe_tool and (model is None or model.safe < 0)
+        monotone = model is not None and len(model.decisions) == 1 and "bias0" not in model.arrays
         return math.ceil(
             max(
                 FEWEST_LESSONS,
-                min(0.6 / allowed, MOST_LESSONS / 2),
+                min((1.5 if monotone else 0.6) / allowed, MOST_LESSONS / 2),
                 min(4 / allowed, 150) if unseen_safe else 0,
             )
         )

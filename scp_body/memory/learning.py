@@ -95,7 +95,10 @@ class Learning:
             self.retire(old, f"lesson {lesson.id} took its place")
         shelf.make_room(1)
         self._memory.storage.put(lesson)
-        shelf.insert(lesson, layout, values, 1 if expected else 3)
+        entry = shelf.insert(lesson, layout, values, 1 if expected else 3)
+        if lesson.origin != "human" and shelf.setbacks.times((layout, values), lesson.decision) > 1:
+            # Taught anew, it failed out anew. From now on it must first succeed as the brain's own word.
+            shelf.doubt(entry)
 
     def _settle(self, lesson: Lesson, layout: Layout, values: Values, first: str, answer: Answer) -> None:
         """The second word stands. If it accepts the local answer, the first was the brain's own slip."""

@@ -161,6 +161,8 @@ class LocalMemory:
 
         A lesson from a `backlog` is old and tests nothing. A `second_opinion` is the reply to such an answer.
         """
+        if self._closed and not backlog:
+            raise InputError("this memory is closed, so the lesson would be lost")
         layout, values = self.read(lesson.situation)
         if name := layout.unusable(values):
             raise InputError(
@@ -197,6 +199,8 @@ class LocalMemory:
         shelf.counts["successes" if success else "failures"] += 1
         auditor.judged += answer.source in MEMORY_SOURCES
         auditor.outcomes.record(success)
+        if shelf.setbacks:
+            shelf.setbacks.record(self.read(situation), answer.decision, success)
         if entry is not None:
             entry.outcomes, entry.answer = entry.outcomes or Evidence(), None
             entry.outcomes.record(success)
@@ -205,6 +209,7 @@ class LocalMemory:
                 shelf.doubt(entry)
             shelf.note_record(entry)
             if not success and entry.outcomes.fails_out(self._budget, self.options.failure_threshold):
+                shelf.setbacks.add(self.read(situation), answer.decision)
                 self._learning.retire(entry, "it kept failing")
                 self.pattern_store.emit(entry.lesson)
                 self.adaptive_memory.emit(entry.lesson)

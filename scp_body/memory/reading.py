@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from scp_body.errors import InputError
-from scp_body.situation import MAX_DEPTH, Feature, Situation
+from scp_body.situation import MAX_DEPTH, Feature, Situation, check_situation
 
 MAX_VALUES = 4096
 MAX_LAYOUTS = 4096
@@ -56,12 +56,8 @@ class Reader:
         try:
             layout, get, _ = self.last = self.known[(*situation, *map(type, situation.values()))]
         except (KeyError, AttributeError, TypeError):
-            if not isinstance(situation, Mapping):
-                raise InputError(
-                    f"a situation is a mapping from names to values, not {situation!r:.60}"
-                ) from None
             flat: dict[str, Any] = {}
-            _spread(situation, "", flat, 0)
+            _spread(check_situation(situation), "", flat, 0)
             signature = (*flat, *map(type, flat.values()))
             layout, get, _ = self.known.get(signature) or self._meet(signature, flat)
             return layout, get(flat)

@@ -16,6 +16,7 @@ from scp_body.memory.evidence import Evidence
 from scp_body.memory.generaliser import Generaliser, Terms
 from scp_body.memory.options import Options
 from scp_body.memory.reading import Layout, Reader, Values
+from scp_body.memory.setbacks import Setbacks
 from scp_body.memory.similar import Neighbourhood
 from scp_body.memory.table import Entry, Table
 from scp_body.messages import ToolSpec
@@ -49,6 +50,7 @@ class Shelf:
         self.reader = Reader(features, options.weights)
         self.table = Table()
         self.agreement = Agreement(tools)
+        self.setbacks = Setbacks(self.agreement)
         self.auditor = Auditor(clock, rng)
         self.terms = Terms(self.table, self.agreement, clock, rng, safe_tool, 0.0)
         self.generalisers: dict[Layout, Generaliser] = {}
@@ -66,7 +68,13 @@ class Shelf:
         self._on_model = on_model
 
     def inexact(self, layout: Layout, values: Values) -> Answer | None:
-        """The answer of the layers beyond the exact one."""
+        """The answer of the layers beyond the exact one, unless it has failed out in this very situation."""
+        answer = self._inexact(layout, values)
+        return (
+            None if answer and self.setbacks and self.setbacks.times((layout, values), answer[0]) else answer
+        )
+
+    def _inexact(self, layout: Layout, values: Values) -> Answer | None:
         generaliser = self.generalisers.get(layout)
         if generaliser is None:
             return None

@@ -13,12 +13,13 @@ from scp_body.clock import REAL_CLOCK, Clock
 from scp_body.decision import Answer, Decision, copy_of, decision_from_data
 from scp_body.errors import InputError, unknown
 from scp_body.memory import keeping
-from scp_body.memory.evidence import check_budget
+from scp_body.memory.evidence import check_budget, check_success
 from scp_body.memory.local import LocalMemory
 from scp_body.memory.options import Options
 from scp_body.records import Lesson, StoredEvidence, new_id
 from scp_body.situation import Feature, Situation, same, snapshot
 from scp_body.storage import Storage, open_storage
+from scp_body.tools import Toolbox
 
 V = TypeVar("V", bound="_View")
 ALONE = "alone"
@@ -80,8 +81,10 @@ class _View:
         """Keep what a teacher said. Returns the lesson's id."""
         with self.lock:
             memory = self._joined or self._open()
+            decision = copy_of(decision_from_data(decision))
+            Toolbox(()).check(decision)
             facts = (
-                copy_of(decision_from_data(decision)),
+                decision,
                 origin,
                 memory.clock.wall(),
                 tuple(also_ok),
@@ -94,7 +97,7 @@ class _View:
     def report(self, situation: Situation, success: bool) -> None:
         """Say how the last answer for this situation turned out."""
         with self.lock:
-            (self._joined or self._open()).report(situation, bool(success))
+            (self._joined or self._open()).report(situation, check_success(success))
 
     def stats(self) -> dict[str, Any]:
         with self.lock:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.bench import FAST, SLOW, Rover
 
-from scp_body import Limit, PatternStore, RefusedError, SCPBody, ToolCall, tool
+from scp_body import InputError, Limit, PatternStore, Priority, RefusedError, SCPBody, ToolCall, tool
 from scp_body.clock import SteppedClock
 
 NEAR_WALL = [Limit("drive", forbid_when={"gap": "< 0.3"})]
@@ -101,3 +101,47 @@ def test_a_lesson_does_not_change_with_the_arguments_that_it_was_given():
     body.learn_from_brain({"gap": 5.0}, ToolCall("drive", arguments))
     arguments.update(FAST.arguments)
     assert body.decide_locally({"gap": 5.0}).decision == SLOW
+
+
+def test_outcomes_that_come_in_a_batch_each_judge_one_answer():
+    body = SCPBody()
+    body.learn_from_brain({"a": 2}, "go")
+    body.report({"a": 2}, True)
+    assert all(body.decide_locally({"a": 2}) for _ in range(3))
+    for _ in range(5):
+        body.report({"a": 2}, False)
+    assert body.stats()["failed_outcomes"] == 3
+    assert body.decide_locally({"a": 2}) is None
+
+
+@pytest.mark.parametrize(
+    ("use", "named"),
+    [
+        (lambda: SCPBody().decide_locally([1, 2]), "mapping"),
+        (lambda: SCPBody().report({"a": 2}, "no"), "True or False"),
+        (lambda: PatternStore().report({"a": 2}, None), "True or False"),
+        (lambda: SCPBody().emit("bump", Priority.HIGH), "mapping"),
+        (lambda: SCPBody().learn_from_brain({"a": 2}, ToolCall("go", {"v": np.nan})), "finite"),
+        (lambda: PatternStore().learn({"a": 2}, ToolCall("go", {"v": np.inf})), "finite"),
+        (lambda: Rover().learn_from_brain({"gap": 2}, "drive"), "speed"),
+    ],
+)
+def test_bad_input_is_named(use, named):
+    with pytest.raises(InputError, match=named):
+        use()
+
+
+def test_a_closed_body_does_not_pretend_to_learn():
+    body = SCPBody()
+    body.close()
+    with pytest.raises(InputError, match="closed"):
+        body.learn_from_brain({"a": 2}, "go")
+
+
+@pytest.mark.parametrize("hook", ["tick", "sense", "evaluate_outcome"])
+def test_an_async_hook_is_refused_since_it_would_never_run(hook):
+    async def method(self, *_):
+        return False
+
+    with pytest.raises(InputError, match=f"{hook} runs on the tick"):
+        type("Arm", (SCPBody,), {hook: method})()
