@@ -185,12 +185,15 @@ class SCPBody(BaseBody):
     def invoke_tool(self, call: Decision, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> Any:
         """Take a call through the gate, and return its tool's value. Raises RefusedError.
 
-        It waits for an approval or an async tool, except on the tick, where it then returns None.
+        It waits for an approval or an async tool, except on the tick or in a tool, where it returns None.
         Running the answer that was last given counts as that decision, and is judged as it.
         """
         call = as_call(decision_from_data(call))
         result = self.submit(ToolCall(call.tool, {**call.arguments, **(arguments or {}), **named}))
-        if not result.done() and (self._context.mailbox.in_turn or self.clock.lockstep):
+        tools = self._engine.actor.async_tools
+        if not result.done() and (
+            self._context.mailbox.in_turn or self.clock.lockstep or (tools and tools.here)
+        ):
             return None
         if refusal := result.result().refusal:
             raise RefusedError(refusal)

@@ -80,6 +80,15 @@ class Gate:
             return word
         return self._breach(situation, word) or word
 
+    def forbids(self, situation: Situation, call: ToolCall, *, begun: bool = False) -> Refusal | None:
+        """Why a limit forbids a call in this state, whether it is to begin or to go on."""
+        for limit, forbidden in self._limits:
+            applies = limit.tool in ("*", call.tool) and not (begun and limit.only_at_start)
+            if forbidden and applies and (holds := forbidden(situation)) is not False:
+                doubt = "" if holds else ", and the state does not tell"
+                return Refusal("limit", f"{call.tool} is forbidden when {forbidden}{doubt}")
+        return None
+
     def ran(self, call: ToolCall) -> None:
         """Note a call that is being run, for the limits on rates."""
         if self._limits and call != self.safe_call:
@@ -92,7 +101,7 @@ class Gate:
             return Refusal(
                 "unknown_tool" if isinstance(error, UnknownToolError) else "bad_arguments", str(error)
             )
-        for limit, forbidden in self._limits:
+        for limit, _ in self._limits:
             if limit.tool not in ("*", call.tool):
                 continue
             for name, (low, high) in limit.ranges.items():
@@ -102,10 +111,7 @@ class Gate:
                 items = () if value is None else value if isinstance(value, (list, tuple)) else (value,)
                 if not all(isinstance(item, Real) and low <= float(item) <= high for item in items):
                     return Refusal("limit", f"{call.tool}.{name} is {value!r}; the limit is {low} to {high}")
-            if forbidden and (holds := forbidden(situation)) is not False:
-                doubt = "" if holds else ", and the state does not tell"
-                return Refusal("limit", f"{call.tool} is forbidden when {forbidden}{doubt}")
-        return None
+        return self.forbids(situation, call)
 
     def _too_soon(self, call: ToolCall) -> Refusal | None:
         for limit, _ in self._limits:

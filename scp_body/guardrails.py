@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable
 
-from scp_body.decision import Decision, ToolCall, as_call
+from scp_body.decision import Decision, ToolCall, as_call, copy_of
 from scp_body.messages import Refusal
 from scp_body.situation import Situation
 
@@ -39,7 +39,10 @@ def _first_objection(
         name = getattr(guardrail, "__name__", "a guardrail")
         started = time.monotonic()
         try:
-            word = guardrail(situation, decision)
+            shown = copy_of(decision)
+            word = guardrail(situation, shown)
+            if word is None and shown != decision:
+                word = shown  # It changed the arguments in place.
         except Exception as error:
             return Refusal("guardrail", f"{name} raised {type(error).__name__}: {error}")
         if time.monotonic() - started > TIME_LIMIT:

@@ -12,9 +12,11 @@ class Limit:
 
     `ranges` gives the lowest and highest value by argument. `max_rate` is in calls a second.
     `forbid_when` is `{variable: condition}`; it forbids the tool where all hold, or cannot be told.
+    That also ends a call in force, unless `only_at_start` makes it a condition for beginning.
     """
 
     tool: str = "*"
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     max_rate: float | None = None
     forbid_when: Mapping[str, str | float | bool] = field(default_factory=dict)
+    only_at_start: bool = False

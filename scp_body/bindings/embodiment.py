@@ -228,6 +228,7 @@ class DeclaredLimit(Part):
     ranges: dict[str, Range] = Field(default_factory=dict)
     max_rate: float | None = Field(None, gt=0)
     forbid_when: dict[str, Any] = Field(default_factory=dict)
+    only_at_start: bool = False
 
 
 class Embodiment(Part):

@@ -111,6 +111,17 @@ class Actor:
         if self.standing is not None:
             self.outcomes.conclude(self.standing)
 
+    def end_if_forbidden(self, view: Situation) -> bool:
+        """Hold if the state has come to forbid the call in force. Returns whether it has."""
+        gate, standing = self._context.gate, self.standing
+        if not gate.restricts or standing is None or standing.call == gate.safe_call:
+            return False
+        if refusal := gate.forbids({**standing.situation, **view}, standing.call, begun=True):
+            self.outcomes.conclude(standing, cut_short=True)
+            self.hold()
+            self.refuse(Act(dict(view), standing.answer), refusal)
+        return refusal is not None
+
     def announce(self, identity: str, act: Act, refusal: Refusal | None = None) -> None:
         """Count a decision or a refusal, and tell whoever listens."""
         context = self._context
@@ -169,8 +180,13 @@ class Actor:
         shadow = context.settings.shadow
         judged = act.judged and not shadow and source not in ("guess", "reflex", "human")
         facts = (act.situation, act.answer, call, judged)
+        was_bad, is_safe = judged and self.outcomes.evaluate() is False, call == context.gate.safe_call
+        if context.gate.stopped and not is_safe:
+            # The stop came after the gate's word: from another thread, a guardrail or a hook.
+            self.hold()
+            return self.refuse(act, Refusal("stopped", context.gate.stopped))
         standing = self.standing = Standing(context.next_id(), self._knowledge.task.id, *facts)
-        standing.was_bad = judged and self.outcomes.evaluate() is False
+        standing.was_bad = was_bad
         if source != "guess" and (judged or not act.repeat):
             self.outcomes.note(standing)
         context.gate.ran(call)
@@ -178,6 +194,9 @@ class Actor:
             value = None if shadow else self.tools[call.tool].run(**call.arguments)
         except Exception as error:
             return self._failed(act, standing, error)
+        if context.gate.stopped and not is_safe and self.standing is not standing:
+            # The tool itself latched the stop, and may have undone the safe tool since.
+            self._hold_anew()
         if not act.repeat:
             self.announce(standing.id, act)
         if isinstance(value, Future):
@@ -221,7 +240,7 @@ class Actor:
             act.done(task.result(), None)
         # A cancelled tool runs on until its next await, and may have undone the safe tool.
         holding = current is not None and current is not standing and current.call == context.gate.safe_call
-        if holding and standing.call != context.gate.safe_call and not context.closed:
+        if holding and standing.call != context.gate.safe_call and not self._async().closed:
             self._hold_anew()
 
     def _hold_anew(self) -> None:

@@ -27,9 +27,16 @@ class AsyncTools:
     def __init__(self, clock: Clock) -> None:
         self._loop = _SteppedLoop(clock) if clock.lockstep else asyncio.new_event_loop()
         self._thread = None
+        self._unfinished: dict[asyncio.Future[Any], Callable[[asyncio.Future[Any]], object]] = {}
+        self.closed = False
         if not clock.lockstep:
             self._thread = threading.Thread(target=self._loop.run_forever, name="plexa-tools", daemon=True)
             self._thread.start()
+
+    @property
+    def here(self) -> bool:
+        """Whether the caller is one of the tools, which must not wait for another."""
+        return self._thread is threading.current_thread()
 
     def start(
         self, work: Awaitable[Any], done: Callable[[asyncio.Future[Any]], object]
@@ -39,7 +46,8 @@ class AsyncTools:
 
         def begin() -> None:
             tasks.append(asyncio.ensure_future(work))
-            tasks[0].add_done_callback(done)
+            self._unfinished[tasks[0]] = done
+            tasks[0].add_done_callback(lambda task: self._unfinished.pop(task)(task))
 
         self._loop.call_soon_threadsafe(begin)
         return lambda: self._loop.call_soon_threadsafe(lambda: tasks[0].cancel())
@@ -54,15 +62,25 @@ class AsyncTools:
         """Give what still runs, such as an async safe tool, `patience` seconds to end."""
 
         async def finish() -> None:
-            if others := asyncio.all_tasks() - {asyncio.current_task()}:
-                await asyncio.wait(others, timeout=patience)
+            deadline = self._loop.time() + patience
+            # The end of one can begin another: the safe tool, once more.
+            while self._loop.time() < deadline:
+                await asyncio.sleep(0.002)
+                await asyncio.sleep(0)
+                if not self._unfinished:
+                    break
             self._loop.stop()
 
         if self._thread is None:
             self.step()
         else:
             asyncio.run_coroutine_threadsafe(finish(), self._loop)
-            if self._thread is not threading.current_thread():
+            if not self.here:
                 self._thread.join(patience + 1)
+        self.closed = True
         if not self._loop.is_running():
+            abandoned = self._loop.create_future()
+            abandoned.cancel()
+            while self._unfinished:
+                self._unfinished.popitem()[1](abandoned)
             self._loop.close()

@@ -54,6 +54,8 @@ class Pilot:
             return
         if self.reflexes.in_force:
             self.reflexes.release()
+        if actor.end_if_forbidden(view):
+            self.pace.due_in(0.0)
         context.run_waiting()
         if self._place_open_until is not None and now >= self._place_open_until and situation is not None:
             self._wait(situation)

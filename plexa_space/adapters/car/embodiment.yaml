@@ -22,8 +22,8 @@ sensors:
 reflexes:
   - {when: {danger: true}, then: brake}
 limits:
-  - {tool: move_left, forbid_when: {left_free: false}}
-  - {tool: move_right, forbid_when: {right_free: false}}
+  - {tool: move_left, forbid_when: {left_free: false}, only_at_start: true}
+  - {tool: move_right, forbid_when: {right_free: false}, only_at_start: true}
 outcomes:
   failure: {bumper: true}
   success: {headway: "> 0.3", siren: "== quiet", danger: false}
