@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from scp_body.errors import InputError
@@ -86,7 +86,7 @@ class Evidence:
         return min(0.5, max(FEWEST_AUDITS, doubt / (self.right + 30)))
 
     def to_data(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"right": self.right, "wrong": self.wrong, "streak": self.streak}
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Evidence:

@@ -157,9 +157,8 @@ class Generaliser:
             self._start()
 
     def adopt(self, model: Model) -> None:
-        by_id = self._terms.table.by_id
         self.model, self._members = model, set(model.lessons)
-        self.outdated = any(identity not in by_id or by_id[identity].doubted for identity in model.lessons)
+        self.outdated = not self._trusts(model.lessons)
         self.apply_terms()
 
     def restore(self, data: dict[str, Any]) -> None:
@@ -231,6 +230,9 @@ class Generaliser:
         holds = self._terms.table.holds
         return [entry for entry in entries if not entry.doubted and holds(entry)]
 
+    def _trusts(self, lessons: list[str]) -> bool:
+        return all((entry := self._terms.table.by_id.get(each)) and not entry.doubted for each in lessons)
+
     def _start(self) -> None:
         terms, count = self._terms, self.layout.numbers
         if len(self._entries) > 2 * len(self.layout.entries) + MOST_LESSONS:
@@ -271,7 +273,7 @@ class Generaliser:
             fitting.set_result(fit(job()))
             self.settle()
         else:
-            terms.clock.spawn(lambda: WORKER.fit(job()), lambda done: _pass_on(done, fitting))
+            terms.clock.spawn(lambda: WORKER.fit(job(), self._trusts), lambda done: _pass_on(done, fitting))
 
 
 def _finite(numbers: Values) -> bool:

@@ -1,11 +1,14 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.bench import Rover
 
 from plexa_space import Space
 from scp_body import running
+from scp_body.memory.fitting.job import Job
+from scp_body.memory.fitting.workers import Worker
 
 
 class Noted(Rover):
@@ -70,3 +73,21 @@ def test_a_crowd_can_be_stopped_from_within_a_tick(crowd):
     bodies[0].on_tick = space.stop
     until(lambda: all(ticker.ended for ticker in space._tickers.values()))
     assert {body.calls[-1].tool for body in bodies} == {"stop"}
+
+
+def test_in_a_long_queue_bodies_with_the_same_lessons_share_a_fit(monkeypatch):
+    """One body's gate refused a lesson, so it cannot take a model that rests on it."""
+    worker, fitted, models = Worker(), [], {}
+    monkeypatch.setattr(worker, "_run", lambda job: fitted.append(job) or job.ids)
+
+    def ask(name, lessons):
+        job = Job(list(lessons), [], [], [], 1, [1.0], None, "stop", 0.05)
+        models[name] = worker.fit(job, set(lessons).issuperset)
+
+    holdings = {**dict.fromkeys(range(20), "abc"), "picky": "ac", "other task": "xyz"}
+    with ThreadPoolExecutor(len(holdings)) as pool, worker._lock:
+        for name, lessons in holdings.items():
+            pool.submit(ask, name, lessons)
+        until(lambda: len(worker._queue) == len(holdings))
+    assert models == {name: list(lessons) for name, lessons in holdings.items()}
+    assert len(fitted) == 3

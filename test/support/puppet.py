@@ -19,7 +19,7 @@ from scp_body.ros.process import run_node
 
 
 class Courier(SCPBody):
-    """Is at a place that the test names, and notes each call that it runs, and the longest gap in its ticks."""
+    """Is where the test puts it. It notes each call that it runs, and the longest gap in its ticks."""
 
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)

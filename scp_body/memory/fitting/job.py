@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from scp_body.decision import Decision
@@ -25,3 +26,12 @@ class Job:
     agreement: Agreement
     safe_tool: str
     budget: float
+
+    def covers(self, other: Job) -> bool:
+        """Whether this job is on the same terms as another, and has its newest lesson."""
+        alike = (self.numbers, self.weights, self.safe_tool) == (
+            other.numbers,
+            other.weights,
+            other.safe_tool,
+        )
+        return alike and math.isclose(self.budget, other.budget, rel_tol=0.1) and other.ids[-1] in self.ids

@@ -9,6 +9,8 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import deque
+from collections.abc import Callable
 
 from scp_body.clock import REAL_CLOCK, Timer
 from scp_body.memory.fitting.job import Job
@@ -16,6 +18,8 @@ from scp_body.memory.model import Model
 
 IDLE_LIFE = 20.0
 """Seconds. Starting again costs a second or two of imports."""
+LONG_QUEUE = 8
+"""Jobs. In a longer queue, bodies that have the same lessons take one another's models."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -26,28 +30,49 @@ class Worker:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._idle: Timer | None = None
+        self._queue: dict[int, Job] = {}
+        self._recent: deque[tuple[Job, Model]] = deque(maxlen=4)
+        self._crowded = False
         self.users = 0
 
-    def fit(self, job: Job) -> Model:
-        """Blocks, so it is called off the tick."""
-        with self._lock:
-            if self._idle:
-                self._idle.cancel()
-            if self._process is None or self._process.poll() is not None:
-                self._process = subprocess.Popen(
-                    [sys.executable, "-c", f"from {__name__} import serve; serve()"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                )
-            process = self._process
-            assert process.stdin and process.stdout
-            try:
-                pickle.dump(job, process.stdin)
-                process.stdin.flush()
-                result = pickle.load(process.stdout)
-            finally:
-                self._idle = REAL_CLOCK.after(IDLE_LIFE, self._end_if_idle)
+    def fit(self, job: Job, holds: Callable[[list[str]], bool]) -> Model:
+        """Blocks, so it is called off the tick. `holds` says whether the caller trusts some lessons."""
+        self._queue[id(job)] = job
+        self._crowded |= len(self._queue) > LONG_QUEUE
+        try:
+            with self._lock:
+                if not self._crowded:
+                    return self._run(job)
+                for done, model in self._recent:
+                    if done.covers(job) and holds(done.ids):
+                        return model
+                queue = reversed(list(self._queue.values()))
+                newest = next((other for other in queue if other.covers(job) and holds(other.ids)), job)
+                self._recent.appendleft((newest, model := self._run(newest)))
+                return model
+        finally:
+            del self._queue[id(job)]
+            if not self._queue:
+                self._crowded = False
+
+    def _run(self, job: Job) -> Model:
+        if self._idle:
+            self._idle.cancel()
+        if self._process is None or self._process.poll() is not None:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", f"from {__name__} import serve; serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            )
+        process = self._process
+        assert process.stdin and process.stdout
+        try:
+            pickle.dump(job, process.stdin)
+            process.stdin.flush()
+            result = pickle.load(process.stdout)
+        finally:
+            self._idle = REAL_CLOCK.after(IDLE_LIFE, self._end_if_idle)
         if isinstance(result, str):
             raise RuntimeError(result)
         return result
