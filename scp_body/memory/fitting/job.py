@@ -28,10 +28,10 @@ class Job:
     budget: float
 
     def covers(self, other: Job) -> bool:
-        """Whether this job is on the same terms as another, and has its newest lesson."""
-        alike = (self.numbers, self.weights, self.safe_tool) == (
-            other.numbers,
-            other.weights,
-            other.safe_tool,
+        """Whether this job is on another's terms, with its newest lesson and no fewer in all."""
+        return (
+            (self.numbers, self.weights, self.safe_tool) == (other.numbers, other.weights, other.safe_tool)
+            and math.isclose(self.budget, other.budget, rel_tol=0.1)
+            and len(self.ids) >= len(other.ids)
+            and other.ids[-1] in self.ids
         )
-        return alike and math.isclose(self.budget, other.budget, rel_tol=0.1) and other.ids[-1] in self.ids
