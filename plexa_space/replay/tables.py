@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from plexa_space.replay.cells import read_columns, tidy
 from plexa_space.replay.feed import Row
-from scp_body.decision import Decision, decision_from_data
+from scp_body.decision import Decision, ToolCall, decision_from_data
 from scp_body.errors import InputError, unknown
 from scp_body.memory.reading import MAX_VALUES
 from scp_body.situation import snapshot
@@ -21,6 +21,8 @@ MAX_LINE = 1024 * 1024
 HEADER_WITHIN = 50
 """Lines. Titles and notes may stand above the header."""
 SEPARATORS = ",;\t|"
+MOST_LEVELS = 32
+"""A decision column with more different numbers than this, some fractional, is a quantity."""
 
 
 def read_table(path: Path, decision: str, ignore: Sequence[str] = ()) -> list[Row]:
@@ -110,9 +112,18 @@ def _csv_rows(head: list[str], rest: Iterator[str], decision: str, ignore: Seque
     features = [name for name in names if name and name not in left_out]
     columns = [[cells[index] for cells in table] for index in map(names.index, [*features, target])]
     *values, labels = read_columns([*features, target], columns, lines, "." if separator == "," else "")
-    decisions = _spelled_alike(labels, columns[-1])
+    decisions = _quantities(target, labels) or _spelled_alike(labels, columns[-1])
     situations = (dict(zip(features, row, strict=True)) for row in zip(*values, strict=True))
     return list(map(Row, situations, decisions))
+
+
+def _quantities(name: str, values: Sequence[Any]) -> list[Decision]:
+    """For a quantity, such as a speed, calls whose argument agrees within a tolerance. Else nothing."""
+    if not all(type(value) in (int, float) and abs(value) < 1e300 for value in values):
+        return []
+    if len(set(values)) <= MOST_LEVELS or not any(value % 1 for value in values):
+        return []
+    return [ToolCall(name, {"value": float(value)}) for value in values]
 
 
 def _spelled_alike(meanings: Sequence[Any], cells: Sequence[str]) -> list[str]:
@@ -129,9 +140,9 @@ def _read_texts(records: list[tuple[int, dict[str, Any]]], name: str, is_decisio
     cells = [record[name] for _, record in holding]
     if all(isinstance(cell, str) for cell in cells):
         (values,) = read_columns([name], [cells], [number for number, _ in holding], ".")
-        for (_, record), value in zip(
-            holding, _spelled_alike(values, cells) if is_decision else values, strict=True
-        ):
+        if is_decision and not _quantities(name, values):
+            values = _spelled_alike(values, cells)
+        for (_, record), value in zip(holding, values, strict=True):
             record[name] = value
 
 
@@ -143,14 +154,14 @@ def _json_rows(lines: Iterable[str], decision: str, ignore: Sequence[str]) -> li
     target, left_out = _pick(list(uses), decision, ignore)
     for name in [name for name, _ in uses.most_common(MAX_VALUES) if name not in left_out] + [target]:
         _read_texts(records, name, name == target)
-    return [
-        Row(
-            {name: value for name, value in record.items() if name not in left_out},
-            _json_decision(number, record[target]),
-        )
-        for number, record in records
-        if record.get(target) not in (None, "")
+    decided = [(number, record) for number, record in records if record.get(target) not in (None, "")]
+    decisions = _quantities(target, [record[target] for _, record in decided]) or [
+        _json_decision(number, record[target]) for number, record in decided
     ]
+    situations = (
+        {name: value for name, value in each.items() if name not in left_out} for _, each in decided
+    )
+    return list(map(Row, situations, decisions))
 
 
 def _json_object(number: int, line: str) -> dict[str, Any]:

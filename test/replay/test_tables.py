@@ -44,6 +44,23 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(read, content):
     assert read(content) == ROWS
 
 
+@pytest.mark.parametrize(
+    ("head", "line"),
+    [
+        ("x,action\n", "{0},{1}\n"),
+        ("", '{{"x": {0}, "action": {1}}}\n'),
+        ("", '{{"x": {0}, "action": "{1}"}}\n'),
+    ],
+)
+def test_a_column_of_many_fractions_is_a_quantity_and_one_of_codes_is_not(read, head, line):
+    def last(values):
+        return read(head + "".join(line.format(*each) for each in enumerate(values)))[-1].decision
+
+    assert last(step / 4 for step in range(40)) == ToolCall("action", {"value": 9.75})
+    assert last(range(40)) == "39"
+    assert last(step % 4 / 4 for step in range(40)) == "0.75"
+
+
 def test_decisions_that_differ_only_in_case_or_spelling_of_a_number_are_one(read):
     assert [row.decision for row in read("x,action\n1,Go\n2,GO \n3,1\n4,1.0\n")] == ["Go", "Go", "1", "1"]
 
