@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import math
 from collections import deque
 from collections.abc import Iterable
@@ -22,6 +23,8 @@ from scp_body.task import note_task
 
 _REFLEX = Why("a reflex of the body")
 _EVIDENCE_EVERY = 2.0
+_FREEZE_EVERY = 2000
+"""Old lessons. A full garbage collection holds up the tick a millisecond for each thousand it sees."""
 
 
 class Knowledge:
@@ -34,6 +37,7 @@ class Knowledge:
         self._rules: dict[str, StoredRule] = {}
         self._book = RuleBook()
         self._evidence_sent = float("-inf")
+        self._old_lessons = 0
         self._backlog: Backlog | None = None
         self._removed: dict[str, Removal] = {}
         self._unread: deque[Lesson | StoredEvidence] = deque()
@@ -82,41 +86,34 @@ class Knowledge:
         self.memory.set_task(task.id)
 
     def declare_holdings(self) -> None:
-        """Tell the space which lessons are here.
-
-        The storage is asked, off the tick: after a change of task the memory is still loading.
-        """
+        """Tell the space which lessons are here, with those that are still on their way from the storage."""
         context, task = self._context, self.task
         if self._backlog:
             self._backlog.end()
-        facts = (
-            context.manifest.body,
-            task.id,
-            context.send,
-            context.storage,
-            context.clock,
-            context.mailbox,
-        )
-        backlog = self._backlog = Backlog(*facts)
+        name, clock = context.manifest.body, context.clock
+        backlog = Backlog(name, task.id, context.send, context.storage, clock, context.mailbox)
+        self._backlog = backlog
 
         def read() -> tuple[list[str], dict[str, Removal]]:
             removals = context.storage.load(Removal, task=task.id)
             return context.storage.ids(Lesson, task=task.id), {each.id: each for each in removals}
 
         def attempt(first: bool) -> None:
-            context.clock.spawn(read, lambda stored: context.mailbox.post(declare, stored, first))
+            clock.spawn(read, lambda stored: context.mailbox.post(declare, stored, first))
 
         def declare(stored: Future[tuple[list[str], dict[str, Removal]]], first: bool) -> None:
             if context.closed or self._backlog is not backlog or self.task is not task:
                 return
+            held = self.memory.lesson_ids()
             if stored.exception():
-                context.clock.after(RETRY_EVERY, lambda: attempt(False))
+                clock.after(RETRY_EVERY, lambda: attempt(False))
                 if not first:
                     return
-                held = self.memory.lesson_ids()
             else:
-                held, self._removed = stored.result()
-            context.send(Holdings(context.manifest.body, task, tuple(held)))
+                ids, self._removed = stored.result()
+                if self.memory.loading or self._unread or not first:
+                    held = list(dict.fromkeys(held + ids))
+            context.send(Holdings(name, task, tuple(held)))
 
         attempt(True)
 
@@ -193,6 +190,10 @@ class Knowledge:
             self._book = RuleBook(self._rules.values())
 
     def _take_lesson(self, lesson: Lesson, backlog: bool) -> None:
+        self._old_lessons += backlog
+        if backlog and not self._old_lessons % _FREEZE_EVERY and self._context.ticking:
+            gc.collect(1)
+            gc.freeze()
         try:
             if self.allows(lesson) and not self._context.settings.bypass_cache:
                 self.memory.learn(lesson, backlog=backlog)

@@ -91,6 +91,11 @@ class LocalMemory:
         self._review()
 
     @property
+    def loading(self) -> bool:
+        """Whether the task's stored lessons are still on their way."""
+        return self._loading is not None
+
+    @property
     def running(self) -> bool:
         """Whether the body ticks: then it fits early, for guesses, and its audits are spaced in time."""
         return self._running

@@ -8,6 +8,7 @@ from support.bench import FAST, SLOW, TICK, Bench, Rover
 
 from plexa_space import Space
 from scp_body.memory import keeping
+from scp_body.memory.generaliser import Generaliser
 from scp_body.messages import Share
 from scp_body.records import Lesson, Removal
 from scp_body.sharing import CHUNK
@@ -46,7 +47,8 @@ def wire():
     return Wire(bench, Rover("remote", goal="explore", clock=bench.clock, decision_hz=0))
 
 
-def test_a_backlog_waits_for_its_receiver_and_survives_a_lost_chunk(wire):
+def test_a_backlog_waits_for_its_receiver_and_survives_a_lost_chunk(wire, monkeypatch):
+    monkeypatch.setattr(Generaliser, "settle", lambda _: None)  # Fits would take most of the time.
     task = wire.body.stats()["task"]
     for number in range(1200):
         wire.bench.space.storage.put(Lesson(f"{number}", task, {"gap": number / 200}, SLOW, "brain", 0.0))
@@ -82,6 +84,18 @@ def test_a_lesson_that_was_removed_while_apart_leaves_the_fleet_also_after_a_res
     bench.run(0.5)
     assert away.local_memory.lesson_ids() == here.local_memory.lesson_ids() == []
     assert bench.space.storage.ids(Lesson) == []
+
+
+def test_a_body_on_the_spaces_own_storage_catches_up_too():
+    bench = Bench()
+    here, away = (bench.add(name, decision_hz=0, memory=bench.space.storage) for name in ("here", "away"))
+    (forgotten,) = teach(here, [1.0])
+    bench.space.remove_body("away")
+    bench.space.forget(forgotten)
+    learned = teach(here, [2.0])
+    bench.space.add_body(away)
+    bench.run(0.5)
+    assert set(away.local_memory.lesson_ids()) == learned
 
 
 def test_a_body_whose_lessons_are_still_loading_declares_them(tmp_path, monkeypatch):
