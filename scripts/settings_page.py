@@ -29,16 +29,17 @@ bodies:
 ```
 
 `name:=value` overrides any key at the top, in the same way for `ros2 launch` and for `plexa`. A dot reaches
-inside, as in `brain_settings.timeout:=5`. The keys under `brain_settings` are in [Brains](brains.md#settings),
-and those under `remote` in [Beyond ROS](beyond-ros.md).
+inside, as in `brain_settings.timeout:=5`. The keys under `brain_settings` are in
+[Brains](brains.md#settings), and those under `remote` in [Beyond ROS](beyond-ros.md).
 
-Scenario, embodiment, prompt and rule files are UTF-8. YAML is version 1.2: `on` is a word and `1e-3` a number.
-A repeated key is an error. The limits are {MAX_BYTES // 1024} KiB, {MAX_DEPTH} levels and {MAX_VALUES:,} values.
+Scenario, embodiment, prompt and rule files are UTF-8. YAML is version 1.2: `on` is a word, and
+`1e-3` a number. A repeated key is an error.
+The limits are {MAX_BYTES // 1024} KiB, {MAX_DEPTH} levels and {MAX_VALUES:,} values.
 """
 BODY_SETTINGS = """\
-They may stand at the top of a scenario, in an item of `bodies`, or under `settings` in an embodiment. An override
-wins, then the item, then the top, then the embodiment. They are also keyword arguments of `SCPBody`, and ROS
-parameters of the body node.
+They may stand at the top of a scenario, in an item of `bodies`, or under `settings` in an embodiment.
+An override wins, then the item, then the top, then the embodiment. They are also keyword arguments of
+`SCPBody`, and ROS parameters of the body node.
 """
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
