@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 from plexa_space.hub import Hub, Listener
 from plexa_space.stats import space_stats
 from plexa_space.stops import Stops
+from plexa_space.twins import twins_of
 from plexa_space.vertical_memory import VerticalMemory
 from scp_body.approval import Approver
 from scp_body.body import SCPBody
@@ -237,16 +238,24 @@ class Space:
         self.note("correction", f"a person taught rule {identity} for {kind}")
         return identity
 
-    def forget(self, identity: str, reason: str = "a person removed it") -> None:
-        """Remove a lesson or a rule from the storage and from every body. It reads the storage."""
-        if not self.rules.forget(identity, reason=reason):
-            lesson = self.storage.get(Lesson, identity)
-            if lesson is None:
-                raise InputError(f"no lesson or rule has the id {identity!r}")
-            removal = Removal(identity, lesson.task, reason, self.clock.wall())
+    def forget(self, ids: str | Iterable[str], reason: str = "a person removed it") -> list[str]:
+        """Remove lessons or rules from the storage and from every body. It reads the storage.
+
+        Returns the ids of the lessons' twins, which say the same and so go with them.
+        """
+        ids = [ids] if isinstance(ids, str) else list(ids)
+        rest = [identity for identity in ids if not self.rules.forget(identity, reason=reason)]
+        lessons = self.storage.load(Lesson, ids=rest) if rest else []
+        for identity in set(rest) - {lesson.id for lesson in lessons}:
+            raise InputError(f"no lesson or rule has the id {identity!r}")
+        twins = list(twins_of(lessons, self.storage))
+        removals = [Removal(each.id, each.task, reason, self.clock.wall()) for each in lessons + twins]
+        for removal in removals:
             self.storage.put(removal)
-            self.absorb([removal])
-        self.note("correction", f"forgot {identity}: {reason}")
+        self.absorb([*removals])
+        for identity in ids + [twin.id for twin in twins]:
+            self.note("correction", f"forgot {identity}: {reason}")
+        return [twin.id for twin in twins]
 
     def manifests(self) -> list[Manifest]:
         """Of the bodies that are present."""

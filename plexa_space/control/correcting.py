@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +10,6 @@ from pydantic import Field
 
 from plexa_space.control.shapes import Data, rule_text
 from plexa_space.control.tasks import Tasks, differences, latest_by_kind
-from scp_body.decision import as_call
 from scp_body.errors import InputError, unknown
 from scp_body.messages import Manifest, ToolSpec
 from scp_body.records import Lesson, Removal, StoredRule, Task
@@ -21,7 +19,6 @@ from scp_body.storage import Storage, adopt, export_jsonl, import_jsonl
 if TYPE_CHECKING:
     from plexa_space.space import Space
 
-_PAGE = 500
 _SHARED = (Lesson, StoredRule, Removal)
 
 
@@ -66,13 +63,7 @@ class Correcting:
         if strange := [identity for identity in ids if identity not in held | gone]:
             raise InputError(f"no lesson or rule has the id {strange[0]!r:.80}; nothing was forgotten")
         forgotten = [identity for identity in dict.fromkeys(ids) if identity in held]
-        lessons, reason = self._storage.load(Lesson, ids=forgotten), reason or "a person removed it"
-        for identity in forgotten:
-            self._space().forget(identity, reason)
-        twins = []
-        for identity in self._twins(lessons):
-            self._space().forget(identity, reason)
-            twins.append(identity)
+        twins = self._space().forget(forgotten, reason or "a person removed it")
         self._storage.flush()
         return {"forgotten": forgotten, "twins": twins, "already": sorted(gone)}
 
@@ -107,18 +98,6 @@ class Correcting:
         self._storage.flush()
         return {}
 
-    def _twins(self, lessons: list[Lesson]) -> Iterator[str]:
-        """Bodies that ask at the same moment each get a lesson, and an audit repeats one."""
-        for task in {lesson.task for lesson in lessons}:
-            said = {_saying(lesson) for lesson in lessons if lesson.task == task}
-            ids = self._storage.ids(Lesson, task=task, newest_first=True)
-            calls = [as_call(lesson.decision) for lesson in lessons if lesson.task == task]
-            for start in range(0, len(ids), _PAGE):
-                page = self._storage.load(Lesson, ids=ids[start : start + _PAGE])
-                yield from (
-                    each.id for each in page if as_call(each.decision) in calls and _saying(each) in said
-                )
-
     def _note(self, text: str) -> None:
         self._space().note("correction", text)
         self._storage.flush()
@@ -133,11 +112,6 @@ class Correcting:
         for kind, held in ({StoredRule: rules} | before).items():
             if new := [identity for identity in storage.ids(kind) if identity not in held]:
                 space.absorb(storage.load(kind, ids=new))
-
-
-def _saying(lesson: Lesson) -> str:
-    call = as_call(lesson.decision)
-    return json.dumps([lesson.situation, call.tool, call.arguments], sort_keys=True, default=str)
 
 
 def _manifest_of(task: Task) -> Manifest:

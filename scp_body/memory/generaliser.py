@@ -162,11 +162,20 @@ class Generaliser:
         self.apply_terms()
 
     def restore(self, data: dict[str, Any]) -> None:
-        """Start from the model, and the situations met, that were stored."""
-        self.met.extend(map(tuple, data["met"]))
+        """Start from the model, and the situations met, that were stored. It is only a cache."""
+        try:
+            self.met.extend(map(tuple, data["met"]))
+            model = Model.from_data(data["model"])
+            model.predict(
+                next(each.values for each in self._entries if _finite(each.values[: self.layout.numbers]))
+            )
+            self.adopt(model)
+            self._news = max(0, len(self.layout.entries) - data["lessons"])
+        except Exception as error:
+            log.warning("a stored model could not be used, so it is fitted anew: %r", error)
+            self.met.clear()
+            self.model, self._members, self.outdated = None, set(), True
         self._looks = len(self.met)
-        self.adopt(Model.from_data(data["model"]))
-        self._news = max(0, len(self.layout.entries) - data["lessons"])
 
     def progress(self) -> dict[str, Any]:
         """What `restore` needs beside the model."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from scp_body.decision import Answer, Decision
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from scp_body.memory.local import LocalMemory
 
 REMEMBERED = 4096
+REPLACED = "took its place"
 WORTH_DISPUTING = 0.75
 """The confidence from which a model's guess is put to the brain once more, though it was not served."""
 
@@ -60,11 +62,24 @@ class Learning:
             memory.on_removal(removal)
 
     def forget(self, removal: Removal) -> None:
-        shelf = self._memory.shelf
+        """Remove a lesson with its twins. Whoever listens hears of those that the removal does not name."""
+        memory, table = self._memory, self._memory.shelf.table
         self._note_done(removal.id)
-        self._memory.storage.put(removal)
-        if entry := shelf.table.by_id.get(removal.id):
-            shelf.remove(entry)
+        memory.storage.put(removal)
+        entry = table.by_id.get(removal.id)
+        if entry is None:
+            entry = table.by_twin.get(removal.id)
+            # The lesson that took its place may have come first, and a person's word stands by itself.
+            if entry is None or removal.reason.endswith(REPLACED) or entry.lesson.origin == "human":
+                return
+        memory.shelf.remove(entry)
+        for identity in (entry.lesson.id, *(entry.twins or ())):
+            if identity != removal.id and removal.reason != f"lesson {identity} {REPLACED}":
+                twin = replace(removal, id=identity)
+                self._note_done(identity)
+                memory.storage.put(twin)
+                if memory.on_removal:
+                    memory.on_removal(twin)
 
     def _answer_before(self, layout: Layout, values: Values, old: Entry | None) -> tuple[Answer | None, bool]:
         """What would have been answered or else guessed here, and whether this is known ground."""
@@ -88,11 +103,12 @@ class Learning:
             if old.lesson.origin != "human":
                 shelf.weigh(old, lesson, expected)
             if old.lead > 0:
+                shelf.note_twin(old, lesson)
                 self._note_done(lesson.id)
                 return
         if old is not None:
             shelf.counts["corrections"] += not expected
-            self.retire(old, f"lesson {lesson.id} took its place")
+            self.retire(old, f"lesson {lesson.id} {REPLACED}")
         shelf.make_room(1)
         self._memory.storage.put(lesson)
         entry = shelf.insert(lesson, layout, values, 1 if expected else 3)

@@ -124,14 +124,25 @@ class Shelf:
             except (InputError, LookupError):
                 self.counts["unreadable"] += 1
                 continue
-            if lesson.id in by_id:
+            if lesson.id in by_id or lesson.id in self.table.by_twin:
                 continue
-            if old := layout.entries.get(values):
-                if _precedence(old.lesson) > _precedence(lesson):
-                    continue
+            old = layout.entries.get(values)
+            if old is None:
+                self.insert(lesson, layout, values)
+            elif _precedence(old.lesson) > _precedence(lesson):
+                self.note_twin(old, lesson)
+            else:
                 self.remove(old)
-            self.insert(lesson, layout, values)
+                entry = self.insert(lesson, layout, values)
+                if self.note_twin(entry, old.lesson):
+                    self.table.add_twins(entry, old.twins or ())
         self.make_room(0)
+
+    def note_twin(self, entry: Entry, lesson: Lesson) -> bool:
+        """A lesson for an entry's situation is not kept. If it says the same, it shares the entry's fate."""
+        if same := self.agreement.agree(entry.lesson.decision, lesson.decision):
+            self.table.add_twins(entry, [lesson.id])
+        return same
 
     def remove(self, entry: Entry) -> None:
         self.table.remove(entry)

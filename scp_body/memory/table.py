@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from scp_body.decision import Answer, Why
 from scp_body.memory.evidence import Evidence
@@ -19,11 +19,13 @@ class Entry:
 
     `lead` is how many more times the brain has confirmed it than contradicted it. A `doubted` one
     is from before the teacher changed its mind, or failed when first tried: it is kept, but neither
-    served nor learned from. `against` counts contradictions in a row since it was trusted.
+    served nor learned from. `against` counts contradictions in a row since it was trusted. `twins` are
+    the ids of other lessons that said the same here, which the storage and other bodies may hold.
     """
 
     __slots__ = (
-        "against", "ambiguous", "answer", "doubted", "hits", "layout", "lead", "lesson", "outcomes", "values",
+        "against", "ambiguous", "answer", "doubted", "hits", "layout", "lead", "lesson", "outcomes", "twins",
+        "values",
     )  # fmt: skip
 
     def __init__(self, lesson: Lesson, layout: Layout, values: Values) -> None:
@@ -37,6 +39,7 @@ class Entry:
         self.doubted = False
         self.outcomes: Evidence | None = None
         self.answer: Answer | None = None
+        self.twins: list[str] | None = None
 
     @property
     def confidence(self) -> float:
@@ -54,6 +57,7 @@ class Table:
 
     def __init__(self) -> None:
         self.by_id: OrderedDict[str, Entry] = OrderedDict()
+        self.by_twin: dict[str, Entry] = {}
 
     def __len__(self) -> int:
         return len(self.by_id)
@@ -66,6 +70,15 @@ class Table:
 
     def remove(self, entry: Entry) -> None:
         del self.by_id[entry.lesson.id], entry.layout.entries[entry.values]
+        for identity in entry.twins or ():
+            self.by_twin.pop(identity, None)
+
+    def add_twins(self, entry: Entry, ids: Iterable[str]) -> None:
+        entry.twins = entry.twins or []
+        for identity in ids:
+            if identity not in self.by_twin:
+                self.by_twin[identity] = entry
+                entry.twins.append(identity)
 
     def holds(self, entry: Entry) -> bool:
         return self.by_id.get(entry.lesson.id) is entry

@@ -1,0 +1,70 @@
+"""Forgetting is whole, also where several stored lessons say the same."""
+
+import random
+from dataclasses import replace
+
+import pytest
+from support.bench import SLOW, Bench
+
+from scp_body import AdaptiveMemory, SCPBody
+from scp_body.clock import SteppedClock
+from scp_body.records import Flag, Lesson, Removal
+from scp_body.storage import open_storage
+
+HERE = {"gap": 5.0}
+
+
+@pytest.fixture
+def fleet():
+    """Two bodies, and three stored lessons that say the same."""
+    bench = Bench()
+    bodies = [bench.add(name) for name in "ab"]
+    for body in (*bodies, bodies[0]):
+        body.learn_from_brain(HERE, SLOW)
+    assert bench.space.storage.count(Lesson) == 3
+    return bench, bodies
+
+
+def assert_forgotten(bench, bodies):
+    newcomer = bench.add("c")
+    bench.clock.advance(1)
+    assert [body.decide_locally(HERE) for body in (*bodies, newcomer)] == [None] * 3
+    assert bench.space.storage.count(Lesson) == 0
+
+
+@pytest.mark.parametrize("which", range(3))
+def test_forgetting_any_twin_forgets_all(fleet, which):
+    bench, bodies = fleet
+    assert len(bench.space.forget(bench.space.storage.ids(Lesson)[which])) == 2
+    assert_forgotten(bench, bodies)
+
+
+def test_a_lesson_that_fails_out_takes_its_twins_along(fleet):
+    bench, bodies = fleet
+    for _ in range(3):
+        bodies[1].decide_locally(HERE)
+        bodies[1].report(HERE, False)
+    assert_forgotten(bench, bodies)
+
+
+def test_a_lesson_outlives_the_late_removal_of_the_one_that_it_replaced():
+    body = SCPBody()
+    memory = body.local_memory
+    old = Lesson("old", body.stats()["task"], HERE, "go", "brain", 1.0)
+    for lesson in (old, replace(old, id="new", created=2.0)):
+        memory.learn(lesson, backlog=True)
+    memory.forget([Removal("old", old.task, "lesson new took its place", 2.0)])
+    assert body.decide_locally(HERE).why.lessons == ("new",)
+
+
+@pytest.mark.parametrize("damage", [lambda value: "junk", lambda value: value | {"model": {"arrays": {}}}])
+def test_a_stored_model_that_is_damaged_is_fitted_anew(tmp_path, damage):
+    path, rng = tmp_path / "memory.db", random.Random(0)
+    with AdaptiveMemory(path, clock=SteppedClock()) as memory:
+        for x in (rng.random() for _ in range(80)):
+            memory.learn({"x": x}, "go" if x > 0.5 else "stop")
+    with open_storage(path) as storage:
+        (flag,) = [flag for flag in storage.load(Flag) if flag.id.startswith("model/")]
+        storage.put(replace(flag, value=damage(flag.value)))
+    with AdaptiveMemory(path, clock=SteppedClock()) as memory:
+        assert memory.lookup({"x": 0.9}).decision == "go"
