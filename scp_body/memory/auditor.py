@@ -63,11 +63,12 @@ class Auditor:
         return True
 
     def restart(self) -> None:
-        """An audit was made, here or by a peer. They thin out with the root of the answers since a change."""
+        """An audit was made, here or by a peer. They thin out with the answers since a change of mind."""
         alert, jitter = any(self._recent), self._rng.uniform(0.7, 1.3)
-        gap = 3 if alert else min(LONGEST_GAP, 2 * math.sqrt(self.served - self._calm_since + 300))
+        calm = self.served - self._calm_since
+        gap = 3 if alert else min(LONGEST_GAP, 45 + calm / 100, 2 * math.sqrt(calm + 500))
         self.countdown = round(gap * jitter)
-        pause = 1.0 if alert else min(LONGEST_PAUSE, 2 + (self.served - self._calm_since) / 20)
+        pause = 1.0 if alert else min(LONGEST_PAUSE, 2 + calm / 20)
         self._not_before = self._clock.now() + max(1.0, pause * jitter)
 
     def verdict(self, layer: str, surprise: Surprise | None, right: bool) -> list[Surprise]:

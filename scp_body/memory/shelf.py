@@ -24,6 +24,8 @@ from scp_body.records import Lesson
 from scp_body.situation import Feature
 
 MOST_ALLOWED = 0.3
+CROWDING = 3.0
+"""How many times more often an answer that gets no outcome is taken to be wrong than the others."""
 MOST_FAILING = 64
 SURE = 0.9
 """The confidence from which a contradiction is a surprise."""
@@ -211,7 +213,8 @@ class Shelf:
         # Answers with an outcome are judged by it, and what they do not spend is left for the others.
         covered = auditor.coverage if outcomes.supports(budget) else 0.0
         left = budget - covered * (outcomes.error or 0.0)
-        allowed = max(budget, min(MOST_ALLOWED, left / max(1 - covered, 0.01)))
+        unjudged = min(1.0, CROWDING * (1 - covered))
+        allowed = max(budget, min(MOST_ALLOWED, left / max(unjudged, 0.01)))
         if auditor.agreed["similar"].refutes(allowed):
             self.closed_layers.add("similar")
         if (adaptive := auditor.agreed["adaptive"]).refutes(allowed):
