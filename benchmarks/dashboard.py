@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ from scp_body.ros import missing_ros
 
 ROUNDS = 3
 WINDOW = 2.0
+ARMS = ("no page", "a page, its browser suspended", "a page, drawn on this machine")
 OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
@@ -94,25 +95,44 @@ def floors(client: Client, lessons: int) -> dict[str, Callable[[], Any]]:
     }
 
 
+@contextmanager
+def browser_suspended() -> Iterator[None]:
+    """The dashboard goes on serving the page, as it would one that is drawn on another machine."""
+    with ExitStack() as stack:
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if process.name().startswith("chrom"):
+                    process.suspend()
+                    stack.callback(process.resume)
+        yield
+
+
 def jitter(page: Page, url: str, client: Client, server: psutil.Popen) -> list[str]:
     """Windows with no page take turns with windows in which one shows the Live tab."""
     names = list(client.call("status")["bodies"])
-    errors: dict[bool, list[float]] = {False: [], True: []}
-    load: dict[bool, list[float]] = {False: [], True: []}
+    errors: dict[str, list[float]] = {arm: [] for arm in ARMS}
+    load: dict[str, list[float]] = {arm: [] for arm in ARMS}
 
     def drain() -> list[float]:
         return [each for name in names for each in client.call("invoke", body=name, tool="jitter")["value"]]
 
-    for watched in (False, True) * ROUNDS:
-        page.goto(url if watched else "about:blank")
-        if watched:
-            seen(page, ".chart canvas")
-        page.wait_for_timeout(1000)
+    def window(arm: str) -> None:
         drain()
         server.cpu_percent()
-        page.wait_for_timeout(WINDOW * 1e3)
-        load[watched].append(server.cpu_percent())
-        errors[watched] += drain()
+        time.sleep(WINDOW)
+        load[arm].append(server.cpu_percent())
+        errors[arm] += drain()
+
+    for _ in range(ROUNDS):
+        page.goto("about:blank")
+        time.sleep(1)
+        window(ARMS[0])
+        page.goto(url)
+        seen(page, ".chart canvas")
+        time.sleep(1)
+        window(ARMS[2])
+        with browser_suspended():
+            window(ARMS[1])
     cuts = (statistics.quantiles(each, n=100) for each in errors.values())
     return [
         *(f"{each[49] * 1e3:.2f} / {each[98] * 1e3:.2f}" for each in cuts),
@@ -165,7 +185,7 @@ def main() -> None:
     show("From a click to its result: median, ms, with the floor in brackets.", ["click", *quick], rows)
     show(
         "A tick's distance from its period: median / 99th percentile, ms.",
-        ["system", "no page", "a page open", "dashboard's CPU, %: no page / open", "its memory, MB"],
+        ["system", *ARMS, "dashboard's CPU in each, %", "its memory, MB"],
         steady,
     )
 

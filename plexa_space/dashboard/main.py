@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from scp_body.transports.listening import ListenRules
 
 USUAL_PORT = 8750
-NICENESS = 10
+NICENESS = 5
+"""Below every node, yet with enough of a busy machine for its stop to get through."""
 
 
 def rules_for(host: str) -> ListenRules:
@@ -56,9 +57,9 @@ def show(client: Client, node: str, host: str, port: int | None) -> None:
         instead = f" (port {port} is taken)" if port and got != port else ""
         fresh_row = "\r\x1b[K" * sys.stdout.isatty()  # A run's progress may be on this one.
         print(f"{fresh_row}Dashboard: http://{name}:{got}{instead}", flush=True)
-        os.nice(NICENESS)
         from plexa_space.dashboard.server import serve
 
+        os.nice(NICENESS)
         serve(client, node, rules, listener)
 
 

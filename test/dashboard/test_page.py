@@ -177,7 +177,7 @@ def test_markup_from_a_body_and_a_brain_stays_text(yard, page):
     yard.space.set_goal(MARKUP + "x" * 300)
     shows(".goal")
     yard.decide(1.0, **{"sign": MARKUP, ":" + MARKUP: 1})
-    rows(page, "brain").click()
+    rows(page, "left").click()
     shows(".details .facts")
     shows(".details .transcript")
     press(page, "Close")

@@ -56,7 +56,7 @@ class BodyCard:
             "brain calls": f"{body['brain_calls']:,}",
             "lessons": f"{memory.get('lessons', 0):,}",
             "error": f"{share(error)} of {share(budget)}",
-            **({"failures": f"{body['failures']:,}"} if "failures" in body else {}),
+            **({"failures": f"{body['failures']:,}"} if extras else {}),
             **dict(_measure(*each) for each in extras.items() if each[1] != {}),
         }
         self._names.text, self._values.text = "\n".join(figures), "\n".join(figures.values())

@@ -114,11 +114,13 @@ class Chart:
             self._chart.options["series"] = series
 
 
-def all_charts() -> list[Chart]:
+def all_charts(counts_failures: Callable[[], bool]) -> list[Chart]:
     return [
         Chart("Decisions a second, by layer", by_layer),
         Chart("Brain calls so far", lambda samples: by_body(samples, "brain_calls"), 1),
         Chart("Measured error against the budget, %", error),
-        Chart("Failures so far", lambda samples: by_body(samples, "failures"), 1),
+        Chart(
+            "Failures so far", lambda samples: by_body(samples, "failures") if counts_failures() else [], 1
+        ),
         Chart("Money so far, $", money),
     ]

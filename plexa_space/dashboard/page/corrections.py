@@ -82,8 +82,9 @@ async def teach(feed: Feed, then: Callable[[], Any], body: str = "") -> None:
     def describe() -> None:
         about = next((each for each in bodies if each.get("kind") == kind.value and each["manifest"]), None)
         if about:
-            variables = [feature["name"] for feature in about["manifest"]["features"]] or about["state"]
-            tools = map(signature, about["manifest"]["tools"])
+            manifest = about["manifest"]
+            variables = [each["name"] for each in manifest["features"]] or list(about["state"])
+            tools = map(signature, manifest["tools"])
             known.text = cut(f"Variables: {', '.join(variables)}\nTools: {'  '.join(tools)}", 2000)
 
     if not (found := await attempt(feed, "bodies")):

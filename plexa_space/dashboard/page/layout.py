@@ -18,7 +18,13 @@ from plexa_space.dashboard.page.trail import Trail
 from scp_body.errors import InputError
 
 EVERY = 0.5
-TABS = {"Live": (Live, 1.0), "Rules": (Rules, 2.0), "Lessons": (Lessons, 5.0), "Trail": (Trail, 2.0)}
+Tab = Live | Rules | Lessons | Trail
+TABS: dict[str, tuple[type[Tab], float]] = {
+    "Live": (Live, 1.0),
+    "Rules": (Rules, 2.0),
+    "Lessons": (Lessons, 5.0),
+    "Trail": (Trail, 2.0),
+}
 """Each with the seconds between its refreshes. Only the open one is refreshed."""
 HEAD = '<link rel="stylesheet" href="/static/page.css"><script defer src="/static/page.js"></script>'
 STOP = '<button id="stop" title="Stop every body">STOP</button><div id="stop-news" role="alert"></div>'
@@ -45,17 +51,17 @@ class Page:
                     ui.tab(name)
         self._details = Details(feed, self._refresh_tab)
         with box("sheet stack"):
-            self._notices()
             self._approvals = Approvals(feed)
+            self._notices()
             with box("line goal") as goal:
                 ui.label("Goal").classes("title")
                 self._goal = ui.label().classes("grow")
                 button("Change goal", lambda: corrections.change_goal(feed)).props("dense padding='0 10px'")
             goal.visible = running
             self._content = box("stack")
-        self._open: dict[str, tuple[ui.element, Live | Rules | Lessons | Trail]] = {}
+        self._open: dict[str, tuple[ui.element, Tab]] = {}
         self._tabs.value = names[0] if running else "Lessons"
-        ui.keyboard(lambda event: event.key.escape and self._details.close())
+        ui.keyboard(lambda event: self._details.close() if event.key.escape else None)
         ui.timer(EVERY, self._refresh)
         ui.timer(0.1, self._refresh_tab_if_due)
 

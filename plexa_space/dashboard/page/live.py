@@ -20,7 +20,7 @@ TILES = ("Answered locally", "Brain calls", "Spent", "Failures")
 
 
 def totals(status: Data) -> list[tuple[str, str]]:
-    """A figure and a note for each of TILES."""
+    """A figure and a note for each of TILES. Only a simulated world counts failures."""
     brain = status["brain"]
     saved = f"saved {format_cost(status['money_saved'])}"
     return [
@@ -33,7 +33,10 @@ def totals(status: Data) -> list[tuple[str, str]]:
             format_cost(brain.get("cost", 0.0)),
             "a scripted teacher is free" if brain.get("scripted") else saved,
         ),
-        (f"{status.get('failures', 0):,}", f"{status['refused']:,} refused by the gate"),
+        (
+            f"{status['failures']:,}" if "world" in status else "-",
+            f"{status['refused']:,} refused by the gate",
+        ),
     ]
 
 
@@ -101,7 +104,7 @@ class Live:
             with box("stack"):
                 self._decisions = Decisions(feed, details)
             with box("charts"):
-                self._charts = all_charts()
+                self._charts = all_charts(lambda: "world" in feed.last.status)
 
     async def refresh(self) -> None:
         status, samples = self._feed.last.status, self._feed.last.samples
