@@ -93,8 +93,11 @@ def crowd(seconds: float, seed: int) -> Iterator[Row]:
             bodies = [space.add_body(Rover(f"rover_{number}", seed)) for number in range(count)]
             space.start()
             yield f"{count} bodies, from an empty memory", str(Window(bodies, seconds))
+            deadline = time.monotonic() + 4 * seconds
+            while Window(bodies, 1).share("local", "decisions") < 0.9 and time.monotonic() < deadline:
+                pass
             window = Window(bodies, seconds)
-            yield f"{count} bodies, after that", f"{window}, {window.share('local', 'decisions'):.0%} local"
+            yield f"{count} bodies, once taught", f"{window}, {window.share('local', 'decisions'):.0%} local"
             yield f"{count} bodies: the process", f"{megabytes():.0f} MB"
 
 

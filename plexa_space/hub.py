@@ -12,9 +12,9 @@ from plexa_space.commands import Commands
 from plexa_space.counsel import Counsel
 from plexa_space.fleet import Fleet
 from plexa_space.members import Member, Roster
+from plexa_space.post_office import PostOffice
 from plexa_space.vertical_memory import VerticalMemory
 from scp_body.clock import Clock
-from scp_body.mailbox import Mailbox
 from scp_body.messages import (
     ApprovalRequest,
     Briefing,
@@ -46,7 +46,7 @@ class Hub:
     def __init__(self, rules: VerticalMemory, clock: Clock, **limits: int) -> None:
         self.rules = rules
         self.clock = clock
-        self.mailbox = Mailbox()
+        self.mailbox = PostOffice()
         self.roster = Roster(clock)
         self.commands = Commands(self.roster, clock, self.mailbox)
         self.approvals = ApprovalDesk(self.roster, clock, self.mailbox)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import heapq
 import itertools
 import logging
+import os
+import queue
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +15,8 @@ from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+IDLE_LIFE = 5.0
+"""Seconds for which a thread waits for more work. Starting one holds up its caller, which may be a tick."""
 
 
 class Timer:
@@ -73,6 +77,8 @@ class RealClock:
         self._order = itertools.count()
         self._changed = threading.Condition()
         self._serving = False
+        self._work: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._idle = threading.Semaphore(0)
 
     def after(self, seconds: float, action: Callable[[], object]) -> Timer:
         timer = Timer(action)
@@ -88,7 +94,21 @@ class RealClock:
     def spawn(
         self, work: Callable[[], T], done: Callable[[Future[T]], object], *, thinks: bool = False
     ) -> None:
-        threading.Thread(target=lambda: done(_settle(work)), name="plexa-work", daemon=True).start()
+        self._work.put(lambda: done(_settle(work)))
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._do_work, name="plexa-work", daemon=True).start()
+
+    def _do_work(self) -> None:
+        while True:
+            try:
+                job = self._work.get(timeout=IDLE_LIFE)
+            except queue.Empty:
+                if self._idle.acquire(blocking=False):
+                    return
+            else:
+                job()
+                del job
+                self._idle.release()
 
     def _serve(self) -> None:
         while True:
@@ -103,6 +123,7 @@ class RealClock:
 
 
 REAL_CLOCK = RealClock()
+os.register_at_fork(after_in_child=lambda: vars(REAL_CLOCK).update(vars(RealClock())))  # It has no threads.
 
 
 class SteppedClock:

@@ -55,16 +55,21 @@ class Mailbox(AbstractContextManager[None]):
         return depth > 0
 
     def _serve(self) -> None:
-        while self._jobs and self._lock.acquire(blocking=False):
-            self._depth += 1
-            try:
-                if self._depth > 1:
-                    return
-                if self._jobs:
-                    self._run_next()
-            finally:
-                self._depth -= 1
-                self._lock.release()
+        while self._jobs and self._serve_one():
+            pass
+
+    def _serve_one(self) -> bool:
+        """False if a turn is under way, whose end will serve the rest."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        self._depth += 1
+        try:
+            if self._depth == 1 and self._jobs:
+                self._run_next()
+            return self._depth == 1
+        finally:
+            self._depth -= 1
+            self._lock.release()
 
     def _run_next(self) -> None:
         job, arguments = self._jobs.popleft()

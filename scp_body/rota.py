@@ -13,7 +13,7 @@ Turn = Callable[[], "float | None"]
 """Does its work once, and gives the steady time of its next turn, or None to leave."""
 PAUSE = 0.002
 """Seconds between looks for turns that are due."""
-STUCK = 0.004
+STUCK = 0.006
 """Seconds without progress, after which a thread that stands by takes over."""
 
 
@@ -35,8 +35,9 @@ class Rota:
         with self._lock:
             self._members += 1
             heapq.heappush(self._waiting, (due, next(self._order), turn, left))
-            if not self._standing_by:
-                self._add_thread()
+            first, self._standing_by = not self._standing_by, True
+        if first:
+            self._add_thread()
         try:
             left.result()
         finally:
@@ -48,7 +49,6 @@ class Rota:
         return getattr(self._local, "turn", None) == turn
 
     def _add_thread(self) -> None:
-        self._standing_by = True
         threading.Thread(target=self._stand_by, name="plexa-ticks", daemon=True).start()
 
     def _stand_by(self) -> None:
@@ -57,13 +57,13 @@ class Rota:
             time.sleep(STUCK)
             with self._lock:
                 if not self._members:
-                    self._standing_by, self._leader = False, None
+                    self._standing_by = False
                     return
-                if seen == self._progress:
-                    self._leader = threading.current_thread()
-                    self._add_thread()
-                    break
-        while self._leader is threading.current_thread():
+            if seen == self._progress:
+                break
+        self._add_thread()
+        self._leader = threading.current_thread()
+        while self._leader is threading.current_thread() and self._members:
             self._take_next()
 
     def _take_next(self) -> None:

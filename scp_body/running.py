@@ -22,7 +22,18 @@ CROWD = 64
 """Beyond this many ticking bodies in a process, those with quick ticks take turns on one thread."""
 QUICK = 0.001
 """Seconds. A tick that takes longer may be waiting for something."""
-QUICK_IN_A_ROW = 20
+STRIKES = 3
+"""Slow ticks after which a body goes back to its own thread. Ten quick ones make up for one."""
+SHORTEST_LEAVE, LONGEST_LEAVE = 0.25, 60.0
+"""Seconds before it may take turns again. This doubles while it keeps being sent back."""
+
+
+_thread = threading.local()
+
+
+def is_ticker() -> bool:
+    """Whether the calling thread is one that ticks bodies at their rate."""
+    return hasattr(_thread, "ticks")
 
 
 class _Beat:
@@ -31,7 +42,7 @@ class _Beat:
     def __init__(self, body: BaseBody) -> None:
         self.body = body
         self.due = time.monotonic()
-        self.quick_ticks = 0
+        self.took = math.inf
 
     @property
     def closed(self) -> bool:
@@ -43,7 +54,7 @@ class _Beat:
         self.body.guarded_tick()
         now = time.monotonic()
         self.due = max(self.due + 1 / self.body.settings.tick_hz, now)
-        self.quick_ticks = self.quick_ticks + 1 if now - began < QUICK else 0
+        self.took = now - began
 
     def rest(self, end: float = math.inf) -> None:
         time.sleep(max(0.0, min(self.due, end) - time.monotonic()))
@@ -73,6 +84,7 @@ class Ticker:
         self.started = threading.Event()
         self._beat = _Beat(body)
         self._stopping = False
+        self._strikes = self._leave = self._back_at = 0.0
         self._thread = threading.Thread(target=self._run, name=body.name, daemon=True)
         self._thread.start()
 
@@ -90,14 +102,14 @@ class Ticker:
                 ticker._thread.join(max(0.0, deadline - time.monotonic()))
 
     def _run(self) -> None:
-        beat = self._beat
+        beat, _thread.ticks = self._beat, True
         self._running.add(self)
         try:
             while not beat.closed:
                 beat.tick()
                 self.started.set()
-                if self._may_share():
-                    self._rota.serve(self._turn, beat.due)
+                if self._may_share() and beat.took < QUICK and beat.due >= self._back_at:
+                    self._share()
                 if not self._stopping:
                     beat.rest()
                 if self._stopping:
@@ -107,13 +119,23 @@ class Ticker:
             beat.body.end_ticking()
 
     def _may_share(self) -> bool:
-        crowded = len(self._running) > CROWD and self._beat.quick_ticks >= QUICK_IN_A_ROW
-        return crowded and not self._stopping and not self._beat.closed
+        return len(self._running) > CROWD and not self._stopping and not self._beat.closed
+
+    def _share(self) -> None:
+        """Among many threads even a quick tick often seems slow, so a body is judged while it takes turns."""
+        beat, joined, self._strikes = self._beat, self._beat.due, 0.0
+        self._rota.serve(self._turn, joined)
+        again = beat.due - joined < 4 * self._leave
+        self._leave = min(LONGEST_LEAVE, 2 * self._leave) if again else SHORTEST_LEAVE
+        self._back_at = beat.due + self._leave
 
     def _turn(self) -> float | None:
-        if self._may_share():
-            self._beat.tick()
-        return self._beat.due if self._may_share() else None
+        beat, _thread.ticks = self._beat, True
+        if not self._may_share():
+            return None
+        beat.tick()
+        self._strikes = max(0.0, self._strikes + (-0.1 if beat.took < QUICK else 1))
+        return beat.due if self._strikes < STRIKES else None
 
 
 def close_on_signals(halt: Callable[[], object], close: Callable[[], object]) -> None:

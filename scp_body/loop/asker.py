@@ -89,6 +89,8 @@ class Asker:
         if reply.answer:
             self.problem = ""
             self._learn(pending.escalation, reply, reply.answer)
+        elif pending.escalation.audit and reply.refusal and reply.refusal.code == "queue_full":
+            pass  # Audits are the first to give way, and the body had an answer.
         elif reply.refusal and reply.refusal.code not in ("replaced", "stale", "shutdown") and context.link:
             self.problem = str(reply.refusal)
             context.warn(f"no answer, so it goes on with what it knows ({reply.refusal})")

@@ -3,7 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.bench import Rover
+from support.bench import Bench, Rover
 
 from plexa_space import Space
 from scp_body import running
@@ -51,11 +51,11 @@ def test_a_few_bodies_keep_a_thread_each():
     with Space() as space:
         body = space.add_body(Noted("rover"))
         space.start()
-        until(lambda: len(body.threads) > 2 * running.QUICK_IN_A_ROW)
+        until(lambda: len(body.threads) > 30)
     assert set(body.threads) == {"rover"}
 
 
-def test_a_body_that_hangs_holds_up_no_other_and_goes_back_to_its_own_thread(crowd):
+def test_a_body_that_hangs_holds_up_no_other(crowd):
     _, (slow, *others) = crowd
     hanging, freed = threading.Event(), threading.Event()
     slow.on_tick = lambda: (hanging.set(), freed.wait(60))
@@ -64,8 +64,33 @@ def test_a_body_that_hangs_holds_up_no_other_and_goes_back_to_its_own_thread(cro
     until(lambda: all(len(body.threads) > n + 10 for body, n in zip(others, ticks[1:], strict=True)))
     assert len(slow.threads) == ticks[0]
     freed.set()
-    until(lambda: slow.name in slow.threads[ticks[0] :])
+    until(lambda: len(slow.threads) > ticks[0])
+
+
+def test_a_body_that_turns_slow_goes_back_to_its_own_thread_until_it_is_quick_again(crowd):
+    _, (slow, *_) = crowd
+    slow.on_tick = lambda: time.sleep(running.QUICK)
+    until(lambda: slow.threads[-3:] == [slow.name] * 3)
+    slow.on_tick = lambda: None
     until(lambda: slow.shares)
+
+
+def test_a_tick_is_not_kept_at_serving_the_spaces_other_messages():
+    served = []
+
+    def chore():
+        served.append(threading.current_thread().name)
+        time.sleep(0.002)
+        if len(served) < 20:
+            space._hub.mailbox.post(chore)
+
+    with Space() as space:
+        body = space.add_body(Noted("rover"))
+        chores = [chore]
+        body.on_tick = lambda: chores and space._hub.mailbox.post(chores.pop())
+        space.start()
+        until(lambda: len(served) == 20)
+    assert served.count("rover") <= 1
 
 
 def test_a_crowd_can_be_stopped_from_within_a_tick(crowd):
@@ -91,3 +116,11 @@ def test_in_a_long_queue_bodies_with_the_same_lessons_share_a_fit(monkeypatch):
         until(lambda: len(worker._queue) == len(holdings))
     assert models == {name: list(lessons) for name, lessons in holdings.items()}
     assert len(fitted) == 3
+
+
+def test_an_audit_that_gives_way_in_a_full_queue_is_no_problem():
+    bench = Bench(max_calls=1, max_queue=1)
+    body = bench.add(decision_hz=0)
+    for gap in range(4):
+        body._engine.asker.audit({"gap": float(gap)})
+    assert (body.stats()["pending"], body.stats()["brain_problem"]) == (2, "")
