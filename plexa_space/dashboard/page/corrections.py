@@ -90,7 +90,7 @@ async def teach(feed: Feed, then: Callable[[], Any], body: str = "") -> None:
     if not (found := await attempt(feed, "bodies")):
         return
     bodies = found["bodies"]
-    kinds = [each["kind"] for each in feed.last.status.get("tasks", bodies) if each.get("kind")]
+    kinds = [each["kind"] for each in (*bodies, *feed.last.status.get("tasks", [])) if each.get("kind")]
     first = next((each.get("kind") for each in bodies if each["name"] == body), None)
     with Form("Teach a rule", "Teach", submit).fields:
         ui.label("It comes right after the reflexes, before all that was learned.").classes("dim")
