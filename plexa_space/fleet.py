@@ -12,9 +12,13 @@ from scp_body.clock import Clock
 from scp_body.mailbox import Mailbox
 from scp_body.messages import Holdings, Share
 from scp_body.records import Lesson, Record, Removal, StoredEvidence
-from scp_body.sharing import CHUNK, RETRY_EVERY, Backlog, is_receipt, receipt_for
+from scp_body.running import CROWD
+from scp_body.sharing import CHUNK, PAUSE, RETRY_EVERY, Backlog, is_receipt, receipt_for
 from scp_body.storage import Storage
 from scp_body.task import note_task
+
+WAVE = 10
+"""Bodies of a crowd that get a new lesson at once. All of them learning it together would cost a tick."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +49,8 @@ class Fleet:
             self._storage.put(record)
         if share.backlog:
             sender.tell(receipt_for(share))
-        for member in self._roster:
-            if member is not sender and member.task.id == share.task:
-                self._pass_on(member, share.lessons, share.removals, old=share.backlog)
+        peers = [member for member in self._roster if member is not sender and member.task.id == share.task]
+        self._fan_out(peers, share, WAVE if len(peers) > CROWD and not share.removals else len(peers))
 
     def spread(self, records: Iterable[Record]) -> None:
         """Pass on lessons and removals that came from elsewhere than a member.
@@ -90,6 +93,13 @@ class Fleet:
             backlog.add(found.missing, found.evidence)
 
         compare()
+
+    def _fan_out(self, peers: list[Member], share: Share, at_once: int) -> None:
+        for member in peers[:at_once]:
+            if not member.left and member.task.id == share.task:
+                self._pass_on(member, share.lessons, share.removals, old=share.backlog)
+        if rest := peers[at_once:]:
+            self._clock.after(PAUSE, lambda: self._mailbox.post(self._fan_out, rest, share, at_once))
 
     def _pass_on(
         self, member: Member, lessons: tuple[Lesson, ...], removals: tuple[Removal, ...], *, old: bool

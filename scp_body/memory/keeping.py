@@ -35,7 +35,9 @@ def save_model(
     name, model, rest = _model_name(shelf, generaliser), generaliser.model, generaliser.progress()
 
     def save() -> None:
-        storage.put(Flag(name, clock.wall(), rest | {"model": model.to_data()}))
+        flag = Flag(name, clock.wall(), rest | {"model": model.to_data()})
+        if not storage.closed:  # Closing has saved the model itself.
+            storage.put(flag)
 
     if off_tick:
         clock.spawn(save, lambda _: None)

@@ -14,7 +14,7 @@ from scp_body.decision import MEMORY_SOURCES, Answer, Decision
 from scp_body.errors import InputError
 from scp_body.memory import keeping
 from scp_body.memory.evidence import Evidence, check_budget
-from scp_body.memory.fitting.workers import WORKER
+from scp_body.memory.fitting.workers import LONG_QUEUE, WORKER
 from scp_body.memory.learning import Learning
 from scp_body.memory.options import Options
 from scp_body.memory.reading import Layout, Values
@@ -74,6 +74,7 @@ class LocalMemory:
         self._served: deque[tuple[Layout, Values, Answer]] = deque(maxlen=256)
         self._loading: Future[Shelf] | None = None
         self._meanwhile: list[Callable[[], object]] = []
+        self._save_model_from = float("-inf")
         self._learning = Learning(self)
         self.shelf = keeping.load(self._new_shelf(task), self.storage, body)
         self._review()
@@ -317,7 +318,9 @@ class LocalMemory:
 
     def _new_shelf(self, task: str) -> Shelf:
         def on_model(shelf: Shelf, generaliser: Any) -> None:
-            if not self.clock.lockstep:
+            if not self.clock.lockstep and self.clock.now() >= self._save_model_from:
+                # Each body of a crowd saving each model would take half of their process's time.
+                self._save_model_from = self.clock.now() + 0.2 * max(0, WORKER.users - LONG_QUEUE)
                 keeping.save_model(shelf, generaliser, self.storage, self.clock, off_tick=True)
 
         shelf = Shelf(task, self._declared, self.options, self.clock, self.rng, on_model)

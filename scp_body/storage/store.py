@@ -106,6 +106,10 @@ class Storage:
         if writer:
             atexit.register(self._close_at_exit, os.getpid())
 
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
     def __repr__(self) -> str:
         return f"Storage({self.location!r})"
 

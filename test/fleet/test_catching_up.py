@@ -11,6 +11,7 @@ from scp_body.memory import keeping
 from scp_body.memory.generaliser import Generaliser
 from scp_body.messages import Share
 from scp_body.records import Lesson, Removal
+from scp_body.running import CROWD
 from scp_body.sharing import CHUNK
 from scp_body.storage import open_storage
 
@@ -147,3 +148,12 @@ def test_the_space_can_release_its_own_stop_at_once(wire):
     wire.bench.space.release()
     wire.run(0.5)
     assert not wire.body.stopped
+
+
+def test_a_lesson_reaches_a_whole_crowd():
+    bench = Bench()
+    first, *others = (bench.add(f"rover_{number}", decision_hz=0) for number in range(CROWD + 5))
+    bench.clock.advance(0.1)
+    learned = teach(first, [1.0])
+    bench.clock.advance(0.1)
+    assert [set(body.local_memory.lesson_ids()) for body in others] == [learned] * len(others)
