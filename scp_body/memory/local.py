@@ -342,11 +342,6 @@ class LocalMemory:
     def _save(self) -> None:
         if self._loading is None and len(self.shelf.table):
             self.storage.put(self.evidence())
+            off_tick = self._running and not self._closed
             for generaliser in self.shelf.generalisers.values():
-                keeping.save_model(
-                    self.shelf,
-                    generaliser,
-                    self.storage,
-                    self.clock,
-                    off_tick=self._running and not self._closed,
-                )
+                keeping.save_model(self.shelf, generaliser, self.storage, self.clock, off_tick=off_tick)
