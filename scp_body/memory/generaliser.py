@@ -30,6 +30,8 @@ MET = 384
 FIRST_FIT = 4
 FEWEST_LESSONS = 20
 CAUTION = 60
+ALONG_A_PATH = 0.8
+"""The independence under which lessons are taken to follow a path."""
 RETRY_AFTER = 10.0
 
 
@@ -68,7 +70,7 @@ class Generaliser:
         self._on_model = on_model
         self._entries: list[Entry] = []
         self._members: set[str] = set()
-        self._radius = 0.0
+        self._radius, self._closeness = 0.0, math.inf
         self._news = self._looks = 0
         self._not_before = -math.inf
 
@@ -97,6 +99,8 @@ class Generaliser:
         if distances.item(distances.argmin()) > self._radius or (
             model.categories and not model.has_seen(chosen, values)
         ):
+            return None
+        if self._closeness < math.inf and not model.is_closer(chosen, distances, self._closeness):
             return None
         return self._answer(model, "adaptive", chosen, margin, point, distances)
 
@@ -193,6 +197,9 @@ class Generaliser:
         self.least_margin, self._least_safe_margin = model.least_margins(allowed, worst)
         # Lessons along one path say little of the ground beside it: the tighter the budget, the less.
         self._radius = model.radius * model.independence ** -(0.55 * math.log(max(terms.allowed, 1e-4)))
+        # Nor do they show where a boundary runs, so an answer must then lie on its own lessons' side.
+        along_a_path = model.independence < ALONG_A_PATH and not terms.judged
+        self._closeness = 1.8 * terms.allowed ** (1 / 3) if along_a_path else math.inf
         if len(model.lessons) < self.lessons_needed:
             self.least_margin = math.inf
 

@@ -114,6 +114,12 @@ class Model:
         index = start + int(distances[start:end].argmin())
         return index, math.sqrt(max(0.0, distances.item(index))) / self._size
 
+    def is_closer(self, chosen: int, distances: np.ndarray, ratio: float) -> bool:
+        """Whether the class's nearest anchor is within `ratio` of the distance to any other class's."""
+        nearest = np.minimum.reduceat(distances, self.arrays["anchor_starts"][:-1]).tolist()
+        own = nearest.pop(chosen)
+        return own <= ratio * ratio * min(nearest, default=math.inf)
+
     def numbers_for(self, chosen: int, point: np.ndarray, distances: np.ndarray) -> list[float] | None:
         """The class's numeric arguments, never beyond those of its lessons. None if they are fixed."""
         arrays = self.arrays

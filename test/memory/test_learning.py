@@ -75,6 +75,16 @@ def test_nothing_is_answered_far_from_every_lesson():
         assert body.local_memory.lookup({"x": 0.9, "y": 0.9, "z": 0.0} | far) is None
 
 
+def test_the_budget_holds_where_each_situation_is_close_to_the_last():
+    rng, here, path = random.Random(5), dict.fromkeys("xyz", 0.0), []
+    for _ in range(1500):
+        here = {name: 0.99 * value + rng.gauss(0, 0.06) for name, value in here.items()}
+        path.append(here)
+    local, wrong = run(lockstep(), path, TEACHERS["neighbours"])
+    assert local > 0.5
+    assert wrong <= 0.05
+
+
 def test_audits_find_a_change_of_mind_and_the_memory_recovers_also_after_a_restart(tmp_path):
     def flipped(situation):
         return {"up": "down", "down": "up"}[slope(situation)]
