@@ -65,7 +65,8 @@ def test_with_ros_a_remote_body_is_a_node_like_any_other(scenario, remote):
         decisions = probe.listen(Decision, "/cart/decisions")
         wait_for(lambda: probe.count_publishers("/cart/decisions") and "halt" in remote.names)
         wait_for(lambda: remote.emit(kind="road") or decisions)
-        assert (decisions[0].tool, decisions[0].source) == ("go", "brain")
+        # The probe may be found only after the brain's own answer, and then hears it from the memory.
+        assert (decisions[0].tool, decisions[0].source) in (("go", "brain"), ("go", "exact"))
         wait_for(lambda: "go" in remote.names)
 
 
