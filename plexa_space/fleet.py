@@ -15,7 +15,6 @@ from scp_body.records import Lesson, Record, Removal, StoredEvidence
 from scp_body.running import CROWD
 from scp_body.sharing import CHUNK, PAUSE, RETRY_EVERY, Backlog, is_receipt, receipt_for
 from scp_body.storage import Storage
-from scp_body.task import note_task
 
 WAVE = 10
 """Bodies of a crowd that get a new lesson at once. All of them learning it together would cost a tick."""
@@ -72,7 +71,6 @@ class Fleet:
     def catch_up(self, member: Member, holdings: Holdings) -> None:
         """Bring a body that has just joined, or changed its task, level with the fleet."""
         task = holdings.task.id
-        note_task(holdings.task, self._storage, self._clock.wall())
         if former := self._backlogs.get(member.name):
             former.end()
         backlog = Backlog(member.name, task, member.tell, self._storage, self._clock, self._mailbox)

@@ -33,7 +33,7 @@ from scp_body.messages import (
     ToBodyLink,
 )
 from scp_body.records import Outcome, Record, Removal, StoredRule, TrailEntry, new_id
-from scp_body.task import task_of
+from scp_body.task import note_task, task_of
 from scp_body.trail import refusal_entry
 
 log = logging.getLogger("plexa_space")
@@ -105,7 +105,7 @@ class Hub:
             task = task_of(member.manifest, self.counsel.goal, self.scripted)
             if task.id != member.task.id:
                 member.task = task
-                self._recall_failures(member)
+                self._begin_task(member)
                 self.approvals.drop(member.name)
             if self.stopped:
                 member.tell(Stop(member.name, True, self.stopped))
@@ -135,12 +135,13 @@ class Hub:
                 self.leave(member)
             task = task_of(manifest, self.counsel.goal, self.scripted)
             member = self.roster.by_name[manifest.body] = Member(manifest, task, send, self.clock.now(), peek)
-            self._recall_failures(member)
+            self._begin_task(member)
         member.send = send
         self.brief([member])
 
-    def _recall_failures(self, member: Member) -> None:
+    def _begin_task(self, member: Member) -> None:
         """The brain must see what failed before a restart too, or it would teach the same again."""
+        note_task(member.task, self.rules.storage, self.clock.wall())
         member.recent.failures.clear()
         member.recent.failures.extend(
             each for each in self.rules.failures(member.task.id) if each.body == member.name
