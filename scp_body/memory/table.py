@@ -32,8 +32,8 @@ class Entry:
         self.lesson = lesson
         self.layout = layout
         self.values = values
-        self.ambiguous = 0 in values or 1 in values
-        """Whether a value equals one of another type, as 1 does True."""
+        self.ambiguous = True
+        """Whether a value may equal one of another type, as 1 does True. Found out at first use."""
         self.hits = self.against = 0
         self.lead = 1
         self.doubted = False
@@ -46,7 +46,7 @@ class Entry:
         return (self.outcomes or Evidence(self.lead - 1.0)).confidence
 
     def exact(self) -> Answer:
-        lesson = self.lesson
+        lesson, self.ambiguous = self.lesson, 0 in self.values or 1 in self.values
         why = Why("the same situation", lesson.origin, (lesson.id,), 0.0)
         self.answer = Answer(lesson.decision, self.confidence, "exact", why)
         return self.answer
