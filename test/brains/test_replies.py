@@ -67,7 +67,7 @@ def test_a_clear_reply_is_read_however_it_is_spelt(reply):
         (f"<think>perhaps {TEXT}", "empty"),
         (f'{TEXT} or {{"decision": "hold"}}', "several"),
         ('{"decision": "hold", "decision": "apply_force"}', "two values"),
-        ('{"a":' * 5000, "nested too deeply"),
+        pytest.param('{"a":' * 15_000, "nested too deeply", id="deep"),
         ("x" * 300_000, "longer than"),
         ("apply_force(direction=print(1))", "JSON object"),
         ({"reason": "unsure"}, 'no "decision"'),

@@ -112,6 +112,12 @@ class Machine(RuleBasedStateMachine):
             self.body.receive(Verdict(request.id, "watched", word, edit if word == "edit" else None))
             self.grants = []
 
+    @rule(gap=st.sampled_from([0.5, 5.0, 9.0]))
+    def a_call_is_approved_as_soon_as_it_is_asked_for(self, gap):
+        self.a_call_comes(LEFT, "service")
+        self.the_world_moves(gap)
+        self.a_person_speaks(1, "approve", LEFT)
+
     @rule(everywhere=st.booleans())
     def stop(self, everywhere):
         self.stopped = True

@@ -65,7 +65,7 @@ def eventually(condition, seconds=30):
 def connect(location):
     """A person's own connection, without Plexa."""
     if not str(location).startswith("postgresql://"):
-        return closing(sqlite3.connect(location, 30, isolation_level=None))
+        return closing(sqlite3.connect(location, timeout=30, isolation_level=None))
     import psycopg
 
     return psycopg.connect(location, autocommit=True, options="-c search_path=plexa")
