@@ -54,7 +54,11 @@ class SqliteBackend(SqlBackend):
     def _connect(self) -> Database:
         self._prepare_path()
         raw = sqlite3.connect(
-            self._path, self.lock_wait, isolation_level=None, check_same_thread=False, cached_statements=16
+            self._path,
+            timeout=self.lock_wait,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=16,
         )
         try:
             database = Database(raw, execute_plugins=False)
