@@ -4,9 +4,9 @@
 
 PYTHON ?= python3
 SCENARIO ?= cartpole
-SECONDS_TO_RUN ?= 60
+SECONDS_TO_RUN ?= 75
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints-jazzy.txt
+PIP := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints-jazzy.txt
 
 # .venv has a ROS 2 of its own, which a sourced distribution would shadow.
 ifneq ($(findstring /opt/ros/,$(AMENT_PREFIX_PATH)),)
