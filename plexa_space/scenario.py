@@ -86,8 +86,9 @@ class Scenario(BodySettings):
     @field_validator("brain")
     @classmethod
     def _names_a_brain(cls, brain: str) -> str:
-        if brain != SCRIPTED:
-            split_spec(brain)
+        if brain.strip().lower() == SCRIPTED:
+            return SCRIPTED
+        split_spec(brain)
         return brain
 
     @property

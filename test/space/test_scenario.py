@@ -32,7 +32,8 @@ def test_every_shipped_scenario_builds_its_bodies(name):
 
 
 @pytest.mark.parametrize(
-    "text", [PLAIN, "\ufeff" + PLAIN.replace("\n", "\r\n"), f"---\n# mine\n{PLAIN}memory:\n\n"]
+    "text",
+    [PLAIN, "\ufeff" + PLAIN.replace("\n", "\r\n"), f"---\n# mine\n{PLAIN}brain: Scripted\nmemory:\n\n"],
 )
 def test_a_scenario_as_people_save_it_reads_right(load, text):
     scenario = load(text)
