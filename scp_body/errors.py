@@ -18,7 +18,9 @@ class MissingExtraError(InputError):
     """A feature needs a package that is not installed."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs more packages. In the clone, run: pip install ".[{extra}]"')
+        from scp_body.installation import pip_advice
+
+        super().__init__(f"{feature} needs more packages. To add them, {pip_advice(extra)}")
 
 
 def unknown(what: str, value: object, valid: Iterable[str]) -> str:

@@ -94,7 +94,7 @@ def test_the_folder_of_message_sources_is_not_taken_for_the_package(tmp_path):
     said = subprocess.run(
         [sys.executable, "-S", "-c", code], cwd=tmp_path, capture_output=True, text=True
     ).stdout
-    assert "pip install -c constraints-jazzy.txt ./scp_msgs" in said
+    assert "pip install -c ./constraints-jazzy.txt ./scp_msgs" in said
 
 
 def test_a_machine_without_a_compiler_is_told_what_to_install():
