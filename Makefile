@@ -6,6 +6,7 @@ PYTHON ?= python3
 SCENARIO ?= cartpole
 SECONDS_TO_RUN ?= 75
 BIN := .venv/bin
+PACKAGING := setup.py package.xml $(wildcard launch/*.py)
 PIP := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints-jazzy.txt
 
 # .venv has a ROS 2 of its own, which a sourced distribution would shadow.
@@ -50,12 +51,12 @@ setup: .venv/.development
 	@$(PIP) ./scp_msgs
 	@touch $@
 
-.venv/.demo: setup.py | .venv/.messages
+.venv/.demo: $(PACKAGING) | .venv/.messages
 	@echo "Installing Plexa, MuJoCo and the dashboard."
 	@$(PIP) -e ".[ros,sim,dashboard]"
 	@touch $@
 
-.venv/.development: setup.py | .venv/.messages
+.venv/.development: $(PACKAGING) | .venv/.messages
 	@echo "Installing Plexa with every extra, and the tools for its tests."
 	@$(PIP) -e ".[ros,all,dev]" ros-test-msgs
 	@touch $@ .venv/.demo

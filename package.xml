@@ -20,7 +20,9 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2run</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>rosidl_parser</exec_depend>
   <exec_depend>rqt_gui</exec_depend>
   <exec_depend>rqt_plot</exec_depend>
   <exec_depend>rqt_runtime_monitor</exec_depend>
@@ -30,9 +32,11 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
 
-  <!-- Some of these are too old in apt, and rosdep lacks others: pip completes them. See docs/install.md. -->
+  <!-- apt has some of these only in too old a version, so pip completes them: see docs/install.md.
+       rosdep has no key for: anthropic genai-prices imageio-ffmpeg import-linter nicegui playwright psycopg -->
   <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-boto3</exec_depend>
+  <exec_depend>python3-httpx</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-mcp-pip</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
@@ -50,11 +54,15 @@
   <exec_depend>python3-sqlite-utils-pip</exec_depend>
   <exec_depend>python3-typer</exec_depend>
 
+  <test_depend>python3-catkin-pkg-modules</test_depend>
   <test_depend>python3-huggingface-hub-pip</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-jsonschema</test_depend>
+  <test_depend>python3-mypy</test_depend>
   <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-ruff-pip</test_depend>
+  <test_depend>python3-setuptools</test_depend>
   <test_depend>python3-yaml</test_depend>
   <test_depend>test_msgs</test_depend>
 

@@ -2,7 +2,7 @@
 
 from glob import glob
 
-from setuptools import find_namespace_packages, setup
+from setuptools import Distribution, find_namespace_packages, setup
 
 NAME = "plexa_space"
 ROS_WHEELS = [
@@ -20,7 +20,18 @@ FEATURES = {
     "plot": ["matplotlib"],
 }
 
+
+class WithDataFiles(Distribution):
+    """Has an editable install include `data_files`, by which `ros2 launch` finds the package.
+
+    setuptools leaves them out unless the distribution has a method of this name.
+    """
+
+    has_data = Distribution.has_data_files
+
+
 setup(
+    distclass=WithDataFiles,
     name=NAME,
     version="0.1.0",
     description="An LLM teaches, the robot remembers: few brain calls, within an error budget, on ROS 2",
@@ -43,6 +54,7 @@ setup(
         "aiohttp>=3.9",
         "boto3",
         "genai-prices; python_version >= '3.11'",
+        "httpx",
         "numpy>=1.21",
         "ollama>=0.5",
         "openai",
@@ -60,6 +72,7 @@ setup(
         "ros": ROS_WHEELS,
         "all": [requirement for requirements in FEATURES.values() for requirement in requirements],
         "dev": [
+            "catkin-pkg",
             "huggingface-hub",
             "hypothesis",
             "import-linter",
@@ -70,6 +83,7 @@ setup(
             "pytest",
             "pyyaml",
             "ruff",
+            "setuptools",
         ],
     },
     entry_points={
