@@ -86,7 +86,7 @@ class _Exam:
         body = self._undo.enter_context(build_body(self._scenario, placed, memory=None, shadow=True))
         embodiment, tools = placed.adapter.embodiment, [each.name for each in body.manifest.tools]
         if not missing_ros():
-            from scp_body.ros.drivers_check import type_problems
+            from scp_body.ros.drivers.checks import type_problems
 
             if problems := type_problems(embodiment):
                 yield from (("problem", f"{placed.adapter.file}: {each}") for each in problems)

@@ -16,9 +16,9 @@ from rclpy.node import Node
 
 from scp_body.bindings import Muscle, Port
 from scp_body.bindings.scan import BLOCKED
-from scp_body.ros.drivers_check import port_problem
-from scp_body.ros.drivers_outlet import qos_of
-from scp_body.ros.drivers_types import ros_type
+from scp_body.ros.drivers.checks import port_problem
+from scp_body.ros.drivers.outlet import qos_of
+from scp_body.ros.drivers.ros_types import ros_type
 from scp_body.ros.executor import LeanExecutor
 from scp_body.ros.watchdog_node import WATCHDOG
 

@@ -18,7 +18,7 @@ from plexa_space.sim.loading import build_world, recording_file
 from plexa_space.sim.messages import fill
 from plexa_space.sim.views import Recording, View, has_display
 from scp_body.ros.codec import to_values
-from scp_body.ros.drivers_types import ros_type
+from scp_body.ros.drivers.ros_types import ros_type
 from scp_body.ros.qos import LATCHED, NEWS, QUEUE
 
 if TYPE_CHECKING:

@@ -1,14 +1,23 @@
-"""Brains: the five providers, and the user's own. Nothing heavy is imported until it is used."""
+"""Brains: the five providers, and the user's own. Nothing heavy is imported until it is used.
+
+A question's way through a language model, which `llm` leads:
+    prompt      the question within a token budget, from `wording` (what never changes) and `summary` (data)
+    formats     how the reply is held to its `schema`
+    ledger      the caps on spend and on `rate`, at `prices`
+    providers   one `request` to one server; `endpoint` words its errors, and `backoff` pauses after them
+    reply       what the model wrote, as a Thought, with `lenient` JSON and a rule in `teaching`'s form
+    vetting     whether that may be acted on; this holds for a user's `function` too
+"""
 
 from __future__ import annotations
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scp_body.brains.base import BodyView, Brain, BrainError, Question, Thought
 from scp_body.brains.factory import PROVIDERS, make_brain, split_spec
 from scp_body.brains.function import FunctionBrain
 from scp_body.brains.tally import format_cost, money_saved
+from scp_body.lazy import on_first_use
 
 if TYPE_CHECKING:
     from scp_body.brains.llm import LLMBrain
@@ -38,13 +47,8 @@ __all__ = [
     "money_saved",
     "split_spec",
 ]
-
-_MODULES = {"BrainSettings": "settings", "LLMBrain": "llm"} | {
-    name: f"providers.{provider}" for provider, name in PROVIDERS.items()
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = on_first_use(
+    __name__,
+    {"BrainSettings": "settings", "LLMBrain": "llm"}
+    | {name: f"providers.{provider}" for provider, name in PROVIDERS.items()},
+)

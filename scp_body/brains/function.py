@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import inspect
+import threading
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from scp_body.brains.base import Brain, BrainError, Question, Thought
 from scp_body.brains.rate import RateCap
 from scp_body.brains.vetting import Exchange, VettedBrain
 from scp_body.clock import REAL_CLOCK, Clock
 from scp_body.errors import InputError
+
+if TYPE_CHECKING:
+    from scp_body.background import Background
+
+_STARTING = threading.Lock()
 
 
 class FunctionBrain(VettedBrain):
@@ -78,11 +86,7 @@ class FunctionBrain(VettedBrain):
             time.sleep(self.delay)
         arguments = (question.situation, question) if self._takes_question else (question.situation,)
         result = self.function(*arguments)
-        if inspect.isawaitable(result):
-            from scp_body.brains import loop
-
-            return loop.run(result, self.timeout)
-        return result
+        return _wait_for(result, self.timeout) if inspect.isawaitable(result) else result
 
 
 class ClassBrain(FunctionBrain):
@@ -109,6 +113,31 @@ class ClassBrain(FunctionBrain):
 
     def close(self) -> None:
         self.brain.close()
+
+
+@cache
+def _shared_loop() -> Background:
+    """All async brains run on one loop, so that their clients outlive a call."""
+    from scp_body.background import Background
+
+    return Background("plexa-async-brains")
+
+
+def _wait_for(pending: Awaitable[Any], timeout: float) -> Any:
+    """The result, or a BrainError and the work cancelled after `timeout` seconds."""
+
+    async def finish() -> Any:
+        try:
+            return await pending
+        except SystemExit as error:  # It would end the loop, and every later call with it.
+            raise RuntimeError(f"exit({error})") from error
+
+    with _STARTING:
+        future = _shared_loop().run(finish())
+    if not concurrent.futures.wait([future], timeout).done:
+        future.cancel()
+        raise BrainError("timeout", f"no reply within {timeout:g} s")
+    return future.result()
 
 
 def _takes_question(function: Callable[..., Any], name: str) -> bool:

@@ -24,7 +24,7 @@ from scp_body.body import SCPBody
 from scp_body.errors import InputError
 from scp_body.messages import Refusal, Result
 from scp_body.ros.codec import to_json, typed_call
-from scp_body.ros.drivers import Drivers
+from scp_body.ros.drivers.carrier import Drivers
 from scp_body.ros.link import BodyLink
 from scp_body.ros.managed import Health, ManagedNode
 from scp_body.ros.parameters import declare, declare_settings, on_set

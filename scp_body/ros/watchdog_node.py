@@ -21,8 +21,8 @@ from rclpy.node import Node
 from scp_msgs.msg import Heartbeat
 
 from scp_body.bindings.carrier import Port
-from scp_body.ros.drivers_outlet import HEARTBEATS, Outlet
-from scp_body.ros.drivers_requests import Canceller
+from scp_body.ros.drivers.callers import Canceller
+from scp_body.ros.drivers.outlet import HEARTBEATS, Outlet
 from scp_body.ros.qos import QUEUE
 
 log = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ from scp_body.storage.backend import Backend, Change, Query, StorageError, Unusa
 from scp_body.storage.in_memory import InMemoryBackend
 from scp_body.storage.location import resolve
 from scp_body.storage.query import build_query, plain_column, whole
-from scp_body.storage.rescue import Rescue
+from scp_body.storage.rescue_files import RescueFiles
 from scp_body.storage.tables import REMOVABLE, REMOVALS, table_of
 from scp_body.storage.watcher import Watcher
 from scp_body.storage.writer import Health, Writer
@@ -63,7 +63,7 @@ def open_storage(
         raise
     except StorageError as error:
         fault = error
-    rescue = Rescue(backend.location, place.parent if isinstance(place, Path) else None)
+    rescue = RescueFiles(backend.location, place.parent if isinstance(place, Path) else None)
     writer = Writer(backend, clock, backlog_bytes, rescue)
     if fault:
         writer.report(fault)

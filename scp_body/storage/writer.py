@@ -11,7 +11,7 @@ from typing import NamedTuple
 from scp_body.clock import Clock
 from scp_body.storage.backend import PAGE, Backend, Change, RefusedRowError, StorageError
 from scp_body.storage.backlog import Backlog, Lane
-from scp_body.storage.rescue import Rescue
+from scp_body.storage.rescue_files import RescueFiles
 from scp_body.storage.tables import TABLES, Row, Table
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Health(NamedTuple):
 class Writer:
     """A thread that sleeps until there is work. Under a lockstep clock, timers do its work."""
 
-    def __init__(self, backend: Backend, clock: Clock, limit: int, rescue: Rescue) -> None:
+    def __init__(self, backend: Backend, clock: Clock, limit: int, rescue: RescueFiles) -> None:
         self._backend = backend
         self._clock = clock
         self._rescue = rescue

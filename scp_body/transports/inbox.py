@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from scp_body.errors import InputError
 from scp_body.messages import Event, Priority
-from scp_body.transports.queues import MAX_MESSAGES
+from scp_body.transports.poll_queue import MAX_MESSAGES
 from scp_body.transports.settings import RemoteSettings
 from scp_body.transports.wire import Discovery, Report, read_discovery
 

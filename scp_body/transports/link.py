@@ -15,18 +15,25 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
+from scp_body.background import Background
 from scp_body.decision import ToolCall
 from scp_body.errors import InputError
 from scp_body.messages import Refusal
-from scp_body.transports.background import Background
 from scp_body.transports.client import FAILURES, Client, describe
+from scp_body.transports.connections import (
+    Connection,
+    ListenConnection,
+    PollConnection,
+    RestConnection,
+    SocketConnection,
+    Valid,
+)
 from scp_body.transports.inbox import Inbox
 from scp_body.transports.listening import check_token
-from scp_body.transports.queues import MAX_MESSAGES
+from scp_body.transports.poll_queue import MAX_MESSAGES
 from scp_body.transports.settings import RemoteSettings
 from scp_body.transports.transport import Transport
 from scp_body.transports.wire import write_call
-from scp_body.transports.wires import ListenWire, PollWire, RestWire, SocketWire, Valid, Wire
 
 log = logging.getLogger("scp_body")
 SCHEMES = ("http", "https", "ws", "wss", "listen")
@@ -73,7 +80,7 @@ class Link:
         settings, token = inbox.settings, token_for(inbox.settings)
         self._url = url
         self._inbox = inbox
-        self._wire: Wire | None = None
+        self._connection: Connection | None = None
         self._calls: set[asyncio.Task[None]] = set()
         self._turn = asyncio.Lock()
         self._line: deque[_Outgoing] = deque()
@@ -84,7 +91,7 @@ class Link:
             if url.scheme == "listen" or settings.listen:
                 place: Any = (url.port, url.host) if url.scheme == "listen" else (settings.listen,)
                 server = Transport(*place, token=token or None, origins=settings.origins)
-                self._listener = ListenWire(server, inbox, self._background.soon)
+                self._listener = ListenConnection(server, inbox, self._background.soon)
                 undo.enter_context(server)
             self._undo = undo.pop_all()
         self._following = self._background.run(self._keep_up(token))
@@ -108,8 +115,8 @@ class Link:
             while True:
                 began = time.monotonic()
                 try:
-                    self._wire = await self._choose(client)
-                    await self._wire.follow()
+                    self._connection = await self._choose(client)
+                    await self._connection.follow()
                 except Exception as error:
                     inbox.lost(describe(error))
                     log.debug("the connection ended", exc_info=error)
@@ -117,14 +124,18 @@ class Link:
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, LONGEST_PAUSE)
 
-    async def _choose(self, client: Client) -> Wire:
+    async def _choose(self, client: Client) -> Connection:
         if self._url.scheme == "listen":
             return self._listener
         if self._url.scheme in ("ws", "wss"):
-            return SocketWire(client, self._inbox)
+            return SocketConnection(client, self._inbox)
         if await client.get("discover") is None and await client.get("state") is None:
-            return PollWire(client, self._inbox)
-        return self._wire if isinstance(self._wire, RestWire) else RestWire(client, self._inbox)
+            return PollConnection(client, self._inbox)
+        return (
+            self._connection
+            if isinstance(self._connection, RestConnection)
+            else RestConnection(client, self._inbox)
+        )
 
     def _begin(self, outgoing: _Outgoing) -> None:
         if len(self._calls) >= MAX_MESSAGES and not outgoing.safe:
@@ -168,12 +179,12 @@ class Link:
         timeout = self._inbox.settings.tool_timeout
         if not outgoing.valid():
             return Refusal("stale", "a stop came, or max_age passed, before it could be sent")
-        if self._wire is None:
+        if self._connection is None:
             return Refusal("no_body", self._inbox.problem())
         unsure = "it may have run, so it is not sent again"
         try:
             call = write_call(outgoing.call, time.time())
-            return await asyncio.wait_for(self._wire.call(call, outgoing.valid), timeout)
+            return await asyncio.wait_for(self._connection.call(call, outgoing.valid), timeout)
         except asyncio.TimeoutError:
             return Refusal("timeout", f"{self._url} gave no result within {timeout:g} s; {unsure}")
         except aiohttp.ClientConnectorError as error:

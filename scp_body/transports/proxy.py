@@ -15,8 +15,8 @@ from scp_body.loading import validate
 from scp_body.messages import Event, ToolSpec
 from scp_body.situation import Situation
 from scp_body.tools import Tool
+from scp_body.transports.ignored_values import IgnoredValues
 from scp_body.transports.inbox import Inbox
-from scp_body.transports.incidentals import Incidentals
 from scp_body.transports.link import Link, checked_url
 from scp_body.transports.settings import RemoteSettings
 from scp_body.transports.wire import Discovery
@@ -71,7 +71,7 @@ class RemoteBody(SCPBody):
         self._declared: Discovery | None = None
         self._declared_at = float("inf")
         self._unusable = ""
-        self._incidentals = Incidentals(name, (), remote.ignore)
+        self._ignored = IgnoredValues(name, (), remote.ignore)
         super().__init__(name, **{"kind": name, **options})
         inbox.wants_events = lambda: self.ticking and not inbox and self._ready()
         try:
@@ -87,10 +87,10 @@ class RemoteBody(SCPBody):
         return self._inbox.problem() or self._unusable
 
     def situation(self) -> Situation | None:
-        return self._incidentals.without(self.state) or None
+        return self._ignored.without(self.state) or None
 
     def situation_for(self, event: Event) -> Situation | None:
-        return self._incidentals.without({**self.state, **event.payload}) | {"event": event.type}
+        return self._ignored.without({**self.state, **event.payload}) | {"event": event.type}
 
     def tick(self) -> None:
         inbox = self._inbox
@@ -121,7 +121,7 @@ class RemoteBody(SCPBody):
                 inbox.drop(InputError(f"an event was older than max_age, {self.settings.max_age:g} s"))
                 continue
             self.state = state if age < OWN_STATE_FOR else inbox.state
-            self._incidentals.note({**self.state, **event.payload})
+            self._ignored.note({**self.state, **event.payload})
             self.emit(event.type, event.payload, event.priority)
         self.state = inbox.state
 
@@ -134,7 +134,7 @@ class RemoteBody(SCPBody):
             log.warning("%s: %s", self.name, self._unusable)
         else:
             self._unusable = ""
-            self._incidentals = Incidentals(self.name, discovery.tools, self._inbox.settings.ignore)
+            self._ignored = IgnoredValues(self.name, discovery.tools, self._inbox.settings.ignore)
             if tools and not discovery.safe_tool:
                 advice = "a stop will only withhold calls; if it has actuators, set `remote: safe_tool:`"
                 log.warning("%s: %s names no safe tool, so %s", self.name, self.url, advice)

@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 
 from aiohttp import WSMsgType, web
 
+from scp_body.background import Background
 from scp_body.errors import InputError
 from scp_body.messages import Priority
-from scp_body.transports.background import Background
 from scp_body.transports.listening import (
     LOOPBACK,
     MAX_BYTES,
@@ -27,7 +27,7 @@ from scp_body.transports.listening import (
     parse_json,
     too_long,
 )
-from scp_body.transports.queues import MAX_MESSAGES, PollQueue, Waiting
+from scp_body.transports.poll_queue import MAX_MESSAGES, PollQueue, Waiting
 from scp_body.transports.wire import Message, dump
 
 log = logging.getLogger("scp_body")

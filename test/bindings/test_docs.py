@@ -47,7 +47,7 @@ def test_the_references_examples_drive_a_robot(reference):
 
 @pytest.mark.ros
 def test_the_references_examples_fit_their_types(reference):
-    from scp_body.ros.drivers_check import type_problems
+    from scp_body.ros.drivers.checks import type_problems
 
     assert type_problems(reference.embodiment) == []
 

@@ -8,8 +8,8 @@ from scp_body.errors import InputError
 from rclpy.serialization import deserialize_message, serialize_message
 
 from plexa_space.adapter import SHIPPED, find_adapter
-from scp_body.ros.drivers_check import type_problems
-from scp_body.ros.drivers_types import ros_type, to_data, to_message
+from scp_body.ros.drivers.checks import type_problems
+from scp_body.ros.drivers.ros_types import ros_type, to_data, to_message
 
 pytestmark = pytest.mark.ros
 STOP = {"name": "stop", "safe": True}

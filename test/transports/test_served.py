@@ -10,7 +10,7 @@ from support.remote import ask, until
 
 from plexa_space import Space
 from scp_body import InputError, Limit, SCPBody, ToolCall, tool
-from scp_body.transports import BodyServer, Transport, connect_remote, queues, serve
+from scp_body.transports import BodyServer, Transport, connect_remote, poll_queue, serve
 from scp_body.transports.listening import MAX_BYTES
 
 PUSH = {"name": "push", "parameters": {"side": "left", "force": 0.5}, "ts": 0}
@@ -176,7 +176,7 @@ def test_it_answers_while_a_tool_blocks():
 
 
 def test_an_event_that_waited_says_its_age(served, monkeypatch):
-    monkeypatch.setattr(queues, "OLD", 0.0)
+    monkeypatch.setattr(poll_queue, "OLD", 0.0)
     served[0].emit("tilted")
     assert ask(served[1], "/events")[1]["events"][0]["queued_for"] >= 0
 

@@ -10,8 +10,8 @@ from support.remote import TOOLS
 from scp_body import InputError, Priority, ToolCall
 from scp_body.tools import Toolbox
 from scp_body.transports import wire
-from scp_body.transports.incidentals import SHOWN_VALUES, Incidentals
-from scp_body.transports.queues import MAX_MESSAGES, PollQueue, Waiting
+from scp_body.transports.ignored_values import SHOWN_VALUES, IgnoredValues
+from scp_body.transports.poll_queue import MAX_MESSAGES, PollQueue, Waiting
 
 VOCABULARY = """tools parameters type object number enum min max required properties items anyOf features
 safe_tool data payload priority state event world semantic_event world_state name age a"""
@@ -100,7 +100,7 @@ def seen(incidentals, values):
 
 
 def incidentals_for(tools=TOOLS, ignore=None):
-    return Incidentals("cart", wire.read_discovery({"tools": tools}).tools, ignore)
+    return IgnoredValues("cart", wire.read_discovery({"tools": tools}).tools, ignore)
 
 
 def test_timestamps_are_left_out_but_not_what_only_sounds_like_one():

@@ -16,10 +16,10 @@ from scp_msgs.msg import Heartbeat
 
 from scp_body.bindings import Carrier, DriverCommand, Muscle, Request
 from scp_body.errors import InputError
-from scp_body.ros.drivers_check import port_problem, type_problems
-from scp_body.ros.drivers_outlet import HEARTBEATS, Outlet, qos_of
-from scp_body.ros.drivers_requests import ActionCaller, RequestError, ServiceCaller
-from scp_body.ros.drivers_types import ros_type
+from scp_body.ros.drivers.callers import ActionCaller, RequestError, ServiceCaller
+from scp_body.ros.drivers.checks import port_problem, type_problems
+from scp_body.ros.drivers.outlet import HEARTBEATS, Outlet, qos_of
+from scp_body.ros.drivers.ros_types import ros_type
 from scp_body.ros.qos import NEWS
 from scp_body.ros.topics import Topics
 

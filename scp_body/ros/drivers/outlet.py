@@ -11,7 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from scp_body.bindings.carrier import Port
 from scp_body.bindings.reductions import JOINT_STATE
-from scp_body.ros.drivers_types import is_stamped, ros_type, to_message
+from scp_body.ros.drivers.ros_types import is_stamped, ros_type, to_message
 from scp_body.ros.topics import stamp
 
 HEARTBEATS = "plexa/heartbeats"

@@ -20,8 +20,8 @@ MAX_NAMES = 256
 DAY = 86400.0
 
 
-class Incidentals:
-    """Leaves out what `ignore` names or, where that is None, what is plainly incidental.
+class IgnoredValues:
+    """Leaves out what `ignore` names or, where that is None, timestamps and serial numbers.
 
     Nothing is left out that a tool might need as an argument.
     """
@@ -55,10 +55,10 @@ class Incidentals:
         return {
             name: self.without(value, f"{prefix}{name}.") if isinstance(value, Mapping) else value
             for name, value in values.items()
-            if not self._is_incidental(prefix + name, name, value)
+            if not self._is_ignored(prefix + name, name, value)
         }
 
-    def _is_incidental(self, path: str, name: str, value: Any) -> bool:
+    def _is_ignored(self, path: str, name: str, value: Any) -> bool:
         if self._ignore is not None:
             return path in self._ignore
         first = self._first.get(path)

@@ -21,7 +21,7 @@ from scp_body.storage.tables import Row, Table
 log = logging.getLogger(__name__)
 
 
-class Rescue:
+class RescueFiles:
     """The rescue files of one database. Several folders are tried, since its disk may be full."""
 
     def __init__(self, location: str, beside: Path | None) -> None:

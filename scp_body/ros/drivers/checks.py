@@ -15,7 +15,7 @@ from scp_body.bindings.geometry import DERIVED
 from scp_body.bindings.reductions import paths_of
 from scp_body.bindings.templates import outlines
 from scp_body.errors import InputError
-from scp_body.ros.drivers_types import check_readable, ros_type, to_message
+from scp_body.ros.drivers.ros_types import check_readable, ros_type, to_message
 
 
 def type_problems(embodiment: Embodiment) -> list[str]:

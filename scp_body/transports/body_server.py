@@ -18,7 +18,7 @@ from scp_body.decision import ToolCall
 from scp_body.messages import Event, FromBody, Refusal, Result
 from scp_body.transports import wire
 from scp_body.transports.listening import LOOPBACK, parse_json
-from scp_body.transports.queues import PollQueue, Waiting
+from scp_body.transports.poll_queue import PollQueue, Waiting
 from scp_body.transports.transport import Answer, Transport, drained, reply
 
 MAX_OPEN_CALLS = 256

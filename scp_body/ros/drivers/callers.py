@@ -13,7 +13,7 @@ from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from rclpy.node import Node
 
-from scp_body.ros.drivers_types import ros_type, to_data, to_message
+from scp_body.ros.drivers.ros_types import ros_type, to_data, to_message
 
 CANCEL_PATIENCE = 2.0
 """Seconds for which a cancelled goal, whose end has not been heard, counts as still moving the robot."""

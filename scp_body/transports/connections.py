@@ -25,7 +25,7 @@ CHECK_EVERY = 1.0
 """Seconds between looks at /health and /discover, which tell of a restart too quick to be seen."""
 
 
-class Wire(Protocol):
+class Connection(Protocol):
     async def follow(self) -> None:
         """Fill the inbox for as long as the connection lasts, and then raise."""
 
@@ -33,7 +33,7 @@ class Wire(Protocol):
         """Send a call once. Returns the tool's value, or the Refusal of the other side."""
 
 
-class RestWire:
+class RestConnection:
     """/discover, /health, /state, /events and /tool."""
 
     def __init__(self, client: Client, inbox: Inbox) -> None:
@@ -94,8 +94,8 @@ class RestWire:
         self._drained += [(inbox.read(wire.read_event, each), now) for each in _batch(reply, "events", inbox)]
 
 
-class MessageWire:
-    """What the wires that carry typed messages share. A peer that sends `results` is waited for."""
+class MessageConnection:
+    """What the connections that carry typed messages share. A peer that sends `results` is waited for."""
 
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
@@ -147,7 +147,7 @@ class MessageWire:
         raise NotImplementedError
 
 
-class PollWire(MessageWire):
+class PollConnection(MessageConnection):
     """A body behind the HTTP transport: /emit and /poll."""
 
     def __init__(self, client: Client, inbox: Inbox) -> None:
@@ -173,7 +173,7 @@ class PollWire(MessageWire):
             raise InputError(f"POST /emit gave HTTP {status}: {reply!s:.200}")
 
 
-class SocketWire(MessageWire):
+class SocketConnection(MessageConnection):
     """A body behind the WebSocket transport."""
 
     _socket: aiohttp.ClientWebSocketResponse | None = None
@@ -220,7 +220,7 @@ class SocketWire(MessageWire):
         await self._socket.send_str(wire.dump(message).decode())
 
 
-class ListenWire(MessageWire):
+class ListenConnection(MessageConnection):
     """A body that dials in, over either transport."""
 
     def __init__(self, server: Transport, inbox: Inbox, soon: Callable[..., None]) -> None:
@@ -237,7 +237,7 @@ class ListenWire(MessageWire):
             await asyncio.sleep(_period(inbox))
 
     def _hear_on_server(self, message: Message) -> None:
-        """A result is for this wire's own loop. All else is read here, so its sender hears of a fault."""
+        """A result is for the link's loop. All else is read here, so that its sender hears of a fault."""
         if message["type"] == "tool_result":
             self._soon(self.hear, message)
         else:
