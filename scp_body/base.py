@@ -216,6 +216,10 @@ class BaseBody(Declarations, Hooks):
     def release(self) -> None:
         self._engine.latch.release()
 
+    def responds_within(self, seconds: float) -> bool:
+        """For runners: false while a tick hangs, when `status`, `halt` and `close` would wait for it."""
+        return self._context.mailbox.is_free_within(seconds)
+
     def status(self) -> Status:
         with self._context.mailbox:
             return self._engine.status()
@@ -255,7 +259,7 @@ class BaseBody(Declarations, Hooks):
     def shut_gate(self) -> None:
         """Hold from now on, because the program is ending. Unlike a stop, it is not stored."""
         self._context.gate.stopped = self._context.gate.stopped or "the program is ending"
-        BaseBody.halt(self, "the program is ending")
+        self._context.mailbox.post(BaseBody.halt, self, "the program is ending")
 
     def _make_brain(
         self, brain: Any, settings: BrainSettings | None, storage: Storage, clock: Clock

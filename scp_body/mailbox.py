@@ -43,6 +43,14 @@ class Mailbox(AbstractContextManager[None]):
         while self._jobs:
             self._run_next()
 
+    def is_free_within(self, seconds: float) -> bool:
+        """Whether the caller could take a turn within this time. It cannot while another's turn hangs."""
+        if not self._lock.acquire(timeout=seconds):
+            return False
+        self._lock.release()
+        self._serve()
+        return True
+
     @property
     def in_turn(self) -> bool:
         """Whether the calling thread is within a turn, where it must not wait for a job."""
