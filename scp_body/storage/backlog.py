@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from scp_body.storage.backend import PAGE, Change
 from scp_body.storage.tables import FLAGS, REMOVALS, TABLES, Row, Table, size
@@ -13,6 +14,9 @@ _OVERHEAD = 500
 
 _LOG_SHARE = 8
 """Logs may take one part in this many of the bound."""
+
+MOST_AT_ONCE = 10 * PAGE
+"""Rows in one transaction, outside the logs. Ids are random, so each commit rewrites much of their index."""
 
 Entry = tuple[Row | None, int]
 """A row, or None for a deletion, and its bytes."""
@@ -44,15 +48,17 @@ class Lane:
         self._taken += 1
         return self.waiting.popitem(last=False)
 
-    def take(self) -> Change:
-        """The next page. It stays the next one until the backlog is told that it is written."""
+    def take(self) -> None:
+        """Move the oldest writes to `sending`. They stay there until they are written."""
         if not self.sending:
             self._sending_from = self._taken
-            self.sending = dict(self.pop() for _ in range(min(PAGE, len(self.waiting))))
-        return self.change(self.sending)
+            most = PAGE if self.table.is_log else MOST_AT_ONCE
+            self.sending = dict(self.pop() for _ in range(min(most, len(self.waiting))))
 
-    def change(self, entries: dict[str, Entry]) -> Change:
-        return Change.of(self.table, {key: row for key, (row, _) in entries.items()}, self.rescued)
+    def pages(self, entries: dict[str, Entry]) -> Iterator[Change]:
+        rest = iter(entries.items())
+        while page := {key: row for key, (row, _) in itertools.islice(rest, PAGE)}:
+            yield Change.of(self.table, page, self.rescued)
 
 
 class Backlog:
@@ -94,11 +100,11 @@ class Backlog:
         return lane
 
     def written(self, lane: Lane) -> None:
-        """The page that was taken from `lane` is in the database."""
+        """What was taken from `lane` is in the database."""
         self._bytes[lane.table.is_log] -= sum([cost for _, cost in lane.sending.values()])
         lane.sending = {}
 
     def changes(self, tables: Iterable[Table] = TABLES) -> list[Change]:
         """All that waits for these tables, in the order in which it would be written."""
         lanes = (self._lanes[table, old] for table in tables for old in (True, False))
-        return [lane.change(part) for lane in lanes for part in (lane.sending, lane.waiting) if part]
+        return [page for lane in lanes for part in (lane.sending, lane.waiting) for page in lane.pages(part)]

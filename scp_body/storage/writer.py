@@ -187,7 +187,7 @@ class Writer:
                 time.sleep(RETRY_DELAY)
 
     def _step(self) -> bool:
-        """Write a page of everything but the logs, then of one log if that is due."""
+        """Write the oldest of everything but the logs, then a page of one log if that is due."""
         try:
             self._busy_since = time.monotonic()
             wrote = self._send(self._backlog.kept)
@@ -223,9 +223,11 @@ class Writer:
     def _send(self, lanes: list[Lane]) -> bool:
         with self._lock:
             lanes = [lane for lane in lanes if lane]
-            changes = [lane.take() for lane in lanes]
-        if not changes:
+            for lane in lanes:
+                lane.take()
+        if not lanes:
             return False
+        changes = [page for lane in lanes for page in lane.pages(lane.sending)]
         try:
             self._backend.write(changes)
         except RefusedRowError:
