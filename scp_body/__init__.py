@@ -14,7 +14,7 @@ from scp_body.tools import tool
 
 if TYPE_CHECKING:
     from scp_body.body import NoAnswerError, RefusedError, SCPBody
-    from scp_body.memory import AdaptiveMemory, PatternStore
+    from scp_body.memory.views import AdaptiveMemory, PatternStore
 
 __all__ = [
     "AdaptiveMemory", "Answer", "Decision", "Event", "Feature", "InputError", "Limit", "NoAnswerError",
@@ -26,5 +26,5 @@ def __getattr__(name: str) -> Any:
     """Load NumPy and pydantic only for those who use a body or a memory."""
     if name not in __all__:
         raise AttributeError(f"module 'scp_body' has no attribute {name!r}")
-    module = "memory" if name in ("AdaptiveMemory", "PatternStore") else "body"
+    module = "memory.views" if name in ("AdaptiveMemory", "PatternStore") else "body"
     return getattr(importlib.import_module(f"scp_body.{module}"), name)

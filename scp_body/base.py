@@ -24,7 +24,8 @@ from scp_body.hooks import Hooks
 from scp_body.loop.context import Context
 from scp_body.loop.engine import Engine
 from scp_body.loop.knowledge import Knowledge
-from scp_body.memory import AdaptiveMemory, LocalMemory, PatternStore
+from scp_body.memory.local import LocalMemory
+from scp_body.memory.views import AdaptiveMemory, PatternStore, options_of
 from scp_body.messages import Manifest, Refusal, Status, Stop, ToBody, ToSpaceLink
 from scp_body.running import close_on_signals, keep_pace
 from scp_body.settings import BodySettings
@@ -77,22 +78,29 @@ class BaseBody(Declarations, Hooks):
         manifest, named = declare(self, tools, simulated)
         checked = checked_settings({**self.defaults, **settings}, named)
         gate = Gate(manifest, self.limits, guardrails, clock)
+        self._pattern_store = PatternStore() if pattern_store is None else pattern_store
+        self._adaptive_memory = AdaptiveMemory() if adaptive_memory is None else adaptive_memory
         self._owned: list[Callable[[], object]] = []
         storage = memory if isinstance(memory, Storage) else self._own(open_storage(memory, clock=clock))
         try:
             teacher = None if brain is None else self._make_brain(brain, brain_settings, storage, clock)
             task = task_of(manifest, goal, teacher.scripted if teacher else scripted)
             local = LocalMemory(
-                task=task.id, body=self.name, features=manifest.features, tools=manifest.tools,
-                safe_tool=manifest.safe_tool, error_budget=checked.error_budget, storage=storage,
-                clock=clock, rng=rng, pattern_store=pattern_store, adaptive_memory=adaptive_memory,
-            )  # fmt: skip
+                task=task.id,
+                manifest=manifest,
+                options=options_of(self._adaptive_memory, self._pattern_store),
+                error_budget=checked.error_budget,
+                storage=storage,
+                clock=clock,
+                rng=rng,
+            )
         except BaseException:
             self._release_owned()
             raise
         context = self._context = Context(self, manifest, checked, gate, clock, storage)
         self._engine = Engine(context, Knowledge(context, task, self._own(local)), named)
-        local.pattern_store.lock = local.adaptive_memory.lock = context.mailbox
+        for view in (self._adaptive_memory, self._pattern_store):
+            view.join(local, context.mailbox)
         self._engine.actor.approvals.approver = approver
         self._standalone: Standalone | None = None
         if teacher is not None:
@@ -100,7 +108,7 @@ class BaseBody(Declarations, Hooks):
 
             context.link = self._standalone = self._own(standalone.Standalone(self._engine, teacher))
         if memory is not None and not isinstance(memory, Storage):
-            self._engine.knowledge.follow_storage()
+            self._engine.exchange.follow_storage()
 
     @property
     def manifest(self) -> Manifest:
@@ -117,7 +125,7 @@ class BaseBody(Declarations, Hooks):
     @yielding
     def mode(self) -> str:
         """ "standalone" with a brain of its own, "managed" in a space, and else "bare"."""
-        return "standalone" if self._standalone else "managed" if self._context.link else "bare"
+        return "standalone" if self._standalone else "managed" if self._context.in_space else "bare"
 
     @yielding
     def stopped(self) -> bool:
@@ -158,13 +166,14 @@ class BaseBody(Declarations, Hooks):
                 f"{self.name} has a brain of its own; build it without `brain=` to put it in a space"
             )
         with self._context.mailbox:
-            self._context.link = send
+            self._context.link, self._context.in_space = send, True
             self._context.send(self.manifest)
 
     def disconnect(self) -> None:
         """Leave the space, and go on with what is known."""
         with self._context.mailbox:
-            self._context.link, self._engine.space_session = self._standalone, ""
+            self._context.link, self._context.in_space = self._standalone, False
+            self._engine.space_session = ""
             self._engine.asker.abandon(Refusal("shutdown", "the body left its space"))
 
     def listen(self, listener: ToSpaceLink) -> None:

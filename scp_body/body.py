@@ -9,16 +9,15 @@ from concurrent.futures import TimeoutError as FutureTimeout
 from typing import Any
 
 from scp_body.base import BaseBody
-from scp_body.decision import Answer, Decision, ToolCall, Why, as_call, copy_of, decision_from_data
+from scp_body.decision import Answer, Decision, ToolCall, Why, as_call, decision_from_data
 from scp_body.declarations import yielding
 from scp_body.errors import InputError, unknown
 from scp_body.guardrails import Guardrail
-from scp_body.loop.actor import Act
-from scp_body.memory import AdaptiveMemory, LocalMemory, PatternStore
 from scp_body.memory.evidence import check_success
-from scp_body.messages import Command, Event, Priority, Refusal, Result
-from scp_body.records import Lesson, new_id
-from scp_body.situation import Situation, same, snapshot
+from scp_body.memory.local import LocalMemory
+from scp_body.memory.views import AdaptiveMemory, PatternStore
+from scp_body.messages import Event, Priority, Refusal, Result
+from scp_body.situation import Situation
 
 
 class RefusedError(InputError):
@@ -44,19 +43,17 @@ class SCPBody(BaseBody):
     put it in a Space, or call `decide` from a loop of your own.
     """
 
-    _audited: Situation | None = None
-
     @property
     def local_memory(self) -> LocalMemory:
         return self._engine.knowledge.memory
 
     @property
     def pattern_store(self) -> PatternStore:
-        return self.local_memory.pattern_store
+        return self._pattern_store
 
     @property
     def adaptive_memory(self) -> AdaptiveMemory:
-        return self.local_memory.adaptive_memory
+        return self._adaptive_memory
 
     @yielding
     def standing(self) -> ToolCall | None:
@@ -97,8 +94,9 @@ class SCPBody(BaseBody):
 
     def decide_locally(self, situation: Situation) -> Answer | None:
         """Answer from reflex, people's rules or lessons. On None, ask the brain and `learn_from_brain`."""
+        adviser = self._engine.adviser
         with self._context.mailbox:
-            return self._engine.errands.known(situation, self._recall_unless_audited)
+            return adviser.known(situation, adviser.withhold)
 
     def learn_from_brain(
         self,
@@ -109,29 +107,8 @@ class SCPBody(BaseBody):
         origin: str = "brain",
     ) -> bool:
         """Keep what a teacher said. Returns False, and keeps nothing, where the gate forbids it."""
-        context, engine, decision = self._context, self._engine, copy_of(decision_from_data(decision))
-        if isinstance(decision, ToolCall) or decision in context.gate.toolbox.specs:
-            context.gate.toolbox.check(decision)
-        with context.mailbox:
-            facts = (
-                decision,
-                origin,
-                context.clock.wall(),
-                tuple(also_ok),
-                self._audited is not None and same(situation, self._audited),
-                self.name,
-            )
-            lesson = Lesson(new_id(), engine.knowledge.task.id, snapshot(situation), *facts)
-            self._audited = None
-            context.tally.counts["brain_calls"] += origin != "human"
-            if context.settings.bypass_cache or not engine.knowledge.allows(lesson):
-                return False
-            engine.knowledge.learn(lesson)
-            source: Any = "human" if origin == "human" else "brain"
-            engine.errands.give(
-                lesson.situation, Answer(decision, 1.0, source, Why("", origin, (lesson.id,)))
-            )
-            return True
+        with self._context.mailbox:
+            return self._engine.adviser.learn(situation, decision_from_data(decision), also_ok, origin)
 
     def report(self, situation: Situation, success: bool) -> None:
         """Say how the last decision for this situation turned out."""
@@ -202,47 +179,22 @@ class SCPBody(BaseBody):
     def submit(self, call: ToolCall) -> Future[Result]:
         """`invoke_tool` without the wait."""
         result: Future[Result] = Future()
-        context, engine = self._context, self._engine
+        context = self._context
 
         def done(value: Any, refusal: Refusal | None) -> None:
             _settle(result, Result("", self.name, value, refusal))
 
-        def run() -> None:
-            given = engine.actor.outcomes.claim(call)
-            if given is None:
-                engine.errands.for_command(Command("", self.name, call, stamp=asked), done)
-                return
-            then = given.given_in or {}
-            news = {
-                name: value
-                for name, value in self.state.items()
-                if name in given.situation and not (name in then and same(value, then[name]))
-            }
-            act = Act(given.situation, given.answer, done=done, repeat=True, judged=given.open, news=news)
-            if not (engine.errands.carry_out(act, None) or context.ticking or engine.actor.running):
-                engine.actor.conclude()
-
         with context.mailbox:
-            asked = context.clock.now()
-            context.on_tick(run)
+            context.on_tick(self._engine.dispatcher.for_invocation, call, context.clock.now(), done)
         return result
-
-    def _recall_unless_audited(self, situation: Situation) -> Answer | None:
-        knowledge = self._engine.knowledge
-        answer = knowledge.recall(situation)
-        if answer is None or not knowledge.memory.audit_due(situation, answer):
-            return answer
-        self._context.tally.counts["audits"] += 1
-        self._audited = situation
-        return None
 
     def _begin(self, situation: Situation, priority: Priority) -> Answer | Future[Answer | Refusal]:
         engine = self._engine
         with self._context.mailbox:
-            if answer := engine.errands.known(situation, engine.asker.recall):
+            if answer := engine.adviser.known(situation, engine.asker.audit_meanwhile):
                 return answer
             future: Future[Answer | Refusal] = Future()
-            engine.errands.for_caller(situation, priority, future)
+            engine.adviser.ask(situation, priority, future)
         return future
 
     def _end(
@@ -256,7 +208,7 @@ class SCPBody(BaseBody):
         given = future.result()
         if isinstance(given, Refusal) and fallback is not None:
             with self._context.mailbox:
-                given = self._engine.errands.give(situation, Answer(fallback, 0.0, "guess", Why(str(given))))
+                given = self._engine.adviser.give(situation, Answer(fallback, 0.0, "guess", Why(str(given))))
         if isinstance(given, Refusal):
             raise NoAnswerError(given)
         return given

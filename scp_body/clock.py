@@ -65,6 +65,14 @@ def _settle(work: Callable[[], T]) -> Future[T]:
     return future
 
 
+def pass_on(future: Future[T], done: Future[T]) -> None:
+    """Settle `future` as `done` was."""
+    if error := done.exception():
+        future.set_exception(error)
+    else:
+        future.set_result(done.result())
+
+
 class RealClock:
     """The machine's time. Work runs on daemon threads, so a hung call never blocks an exit."""
 

@@ -12,6 +12,7 @@ from scp_body.clock import Clock, Timer
 from scp_body.decision import Answer, Why, decision_to_data
 from scp_body.mailbox import Mailbox
 from scp_body.messages import Escalation, Refusal, Reply
+from scp_body.newest import Newest
 from scp_body.records import TrailEntry, new_id
 from scp_body.situation import flatten
 
@@ -63,7 +64,7 @@ class Consultant:
         self._queue: list[_Ticket] = []
         self._calling: dict[Hashable, _Ticket] = {}
         self._open: set[str] = set()
-        self._replies: dict[str, Reply] = {}
+        self._replies: Newest[str, Reply] = Newest(REMEMBERED_REPLIES)
         self._hung = 0
         self._closed = False
 
@@ -228,8 +229,6 @@ class Consultant:
     def _end(self, ticket: _Ticket, reply: Reply) -> None:
         escalation = ticket.escalation
         reply = self._replies[escalation.id] = replace(reply, id=escalation.id, body=escalation.body)
-        if len(self._replies) > REMEMBERED_REPLIES:
-            del self._replies[next(iter(self._replies))]
         self._open.discard(escalation.id)
         self._client.deliver(escalation, reply)
 

@@ -5,18 +5,16 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scp_body.decision import Answer, ToolCall, Why, as_call
 from scp_body.loop.approvals import Approvals
 from scp_body.loop.context import Context
 from scp_body.loop.knowledge import Knowledge
 from scp_body.loop.outcomes import Outcomes, Standing
-from scp_body.messages import Decided, Refusal, Verdict
+from scp_body.messages import Refusal, Verdict
 from scp_body.situation import Situation
 from scp_body.tools import Tool
-from scp_body.trail import refusal_entry
 
 if TYPE_CHECKING:
     import asyncio
@@ -28,8 +26,7 @@ _HOLD = Why("holding")
 _CANCELLED = Refusal("cancelled", "the tool's future was cancelled")
 
 
-@dataclass(frozen=True, slots=True)
-class Act:
+class Act(NamedTuple):
     """An answer on its way to a tool.
 
     `done` gets the tool's value or the refusal. `stale` tells, after a wait for approval, why the
@@ -74,7 +71,7 @@ class Actor:
         if isinstance(call, Refusal):
             return self.refuse(act, call)
         if call != as_call(answer.decision):
-            act = replace(act, answer=answer.replaced_by(call), judged=False)
+            act = act._replace(answer=answer.replaced_by(call), judged=False)
         if call != approved and self.approvals.needed(call, answer):
             if approved:
                 return self.refuse(act, Refusal("denied", f"{call} was not approved"))
@@ -85,8 +82,9 @@ class Actor:
         return self._run(act, call)
 
     def refuse(self, act: Act, refusal: Refusal) -> Refusal:
+        context = self._context
         if act.done or not act.repeat:
-            self.announce(self._context.next_id(), act, refusal)
+            context.announce(context.next_id(), act.situation, act.answer, act.latency, refusal)
         if act.done:
             act.done(None, refusal)
         return refusal
@@ -122,20 +120,6 @@ class Actor:
             self.refuse(Act(dict(view), standing.answer), refusal)
         return refusal is not None
 
-    def announce(self, identity: str, act: Act, refusal: Refusal | None = None) -> None:
-        """Count a decision or a refusal, and tell whoever listens."""
-        context = self._context
-        if refusal is None:
-            context.tally.sources[act.answer.source] += 1
-            if context.link is None and not context.listeners:
-                return
-        facts = (act.situation, act.answer, act.latency, refusal, context.settings.shadow)
-        decided = Decided(identity, context.manifest.body, context.clock.wall(), *facts)
-        if refusal is not None:
-            context.tally.counts["refused"] += 1
-            context.storage.put(refusal_entry(decided))
-        context.send(decided)
-
     def _on_verdict(self, act: Act, call: ToolCall, verdict: Verdict | Refusal) -> None:
         if isinstance(verdict, Refusal):
             self.refuse(act, verdict)
@@ -149,9 +133,9 @@ class Actor:
             self.refuse(act, Refusal("stale", f"approved, but {moved}"))
         elif verdict.word == "edit" and verdict.call is not None:
             edit = Answer(verdict.call, 1.0, "human", Why(f"edited from {call}", "human"))
-            self.act(replace(act, answer=edit, situation=now, news=None, repeat=False), approved=verdict.call)
+            self.act(act._replace(answer=edit, situation=now, news=None, repeat=False), approved=verdict.call)
         else:
-            self.act(replace(act, situation=now, news=None, repeat=False), approved=call)
+            self.act(act._replace(situation=now, news=None, repeat=False), approved=call)
 
     def _now(self, act: Act) -> Situation:
         """After a wait the gate must see the state as it is, not as it was."""
@@ -179,14 +163,15 @@ class Actor:
         self._displace(source)
         shadow = context.settings.shadow
         judged = act.judged and not shadow and source not in ("guess", "reflex", "human")
-        facts = (act.situation, act.answer, call, judged)
-        was_bad, is_safe = judged and self.outcomes.evaluate() is False, call == context.gate.safe_call
+        was_bad = judged and self.outcomes.evaluate() is False
+        is_safe = call == context.gate.safe_call
         if context.gate.stopped and not is_safe:
             # The stop came after the gate's word: from another thread, a guardrail or a hook.
             self.hold()
             return self.refuse(act, Refusal("stopped", context.gate.stopped))
-        standing = self.standing = Standing(context.next_id(), self._knowledge.task.id, *facts)
-        standing.was_bad = was_bad
+        standing = self.standing = Standing(
+            context.next_id(), self._knowledge.task.id, act.situation, act.answer, judged, was_bad=was_bad
+        )
         if source != "guess" and (judged or not act.repeat):
             self.outcomes.note(standing)
         context.gate.ran(call)
@@ -198,7 +183,7 @@ class Actor:
             # The tool itself latched the stop, and may have undone the safe tool since.
             self._hold_anew()
         if not act.repeat:
-            self.announce(standing.id, act)
+            context.announce(standing.id, act.situation, act.answer, act.latency)
         if isinstance(value, Future):
             value.add_done_callback(
                 lambda future: context.mailbox.post(self._handed_back, act, standing, future)

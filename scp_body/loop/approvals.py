@@ -58,16 +58,22 @@ class Approvals:
     ) -> None:
         """Ask. `then` gets a yes or an edit as a Verdict, and everything else as a Refusal."""
         context, timeout = self._context, self._context.settings.approval_timeout
-        if self.approver is None and context.link is None:
+        if self.approver is None and not context.in_space:
             then(Refusal("denied", f"{call} needs approval, and there is nobody to ask"))
             return
         if len(self._waiting) >= MAX_WAITING:
             then(Refusal("denied", f"{MAX_WAITING} calls are waiting for approval already"))
             return
         # The approver gets a copy: what it approves must be what it was shown.
-        shown = as_call(copy_of(call))
-        facts = (shown, dict(situation), answer.source, answer.confidence, timeout)
-        request = ApprovalRequest(context.next_id(), context.manifest.body, *facts)
+        request = ApprovalRequest(
+            id=context.next_id(),
+            body=context.manifest.body,
+            call=as_call(copy_of(call)),
+            situation=dict(situation),
+            source=answer.source,
+            confidence=answer.confidence,
+            timeout=timeout,
+        )
         lapse = Verdict(request.id, request.body, "deny", reason=f"no approval within {timeout:g} s")
         timer = context.clock.after(timeout, lambda: self.post(lapse))
         self._waiting[request.id] = _Waiting(request, context.clock.now() + timeout, timer, then)

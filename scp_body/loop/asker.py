@@ -70,11 +70,9 @@ class Asker:
             self._context.tally.counts["audits"] += 1
             self.ask(situation, None, priority=Priority.LOW, audit=True, disputed=disputed, awaited=True)
 
-    def recall(self, situation: Situation) -> Answer | None:
-        """A lesson's answer to act on. Where an audit is due, the brain is asked meanwhile."""
-        answer = self._knowledge.recall(situation)
-        if answer is not None and self._knowledge.memory.audit_due(situation, answer):
-            self.audit(situation)
+    def audit_meanwhile(self, situation: Situation, answer: Answer) -> Answer:
+        """Audit an answer that is acted on all the same."""
+        self.audit(situation)
         return answer
 
     def receive(self, reply: Reply) -> None:
@@ -109,15 +107,17 @@ class Asker:
     def _learn(self, asked: Escalation, reply: Reply, answer: Answer) -> None:
         context, disputed = self._context, reply.disputed
         if reply.lesson and not context.settings.bypass_cache:
-            facts = (
-                answer.decision,
-                answer.why.origin,
-                context.clock.wall(),
-                reply.also_ok,
-                asked.audit,
-                asked.body,
+            lesson = Lesson(
+                id=reply.lesson,
+                task=asked.task,
+                situation=asked.situation,
+                decision=answer.decision,
+                origin=answer.why.origin,
+                created=context.clock.wall(),
+                also_ok=reply.also_ok,
+                audit=asked.audit,
+                body=asked.body,
             )
-            lesson = Lesson(reply.lesson, asked.task, asked.situation, *facts)
             try:
                 if self._knowledge.allows(lesson):
                     disputed = (

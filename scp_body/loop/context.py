@@ -11,15 +11,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from scp_body.clock import Clock
+from scp_body.decision import Answer
 from scp_body.gate import Gate
 from scp_body.hooks import Hooks
 from scp_body.loop.tally import Tally
 from scp_body.mailbox import Mailbox
-from scp_body.messages import FromBody, Manifest, ToSpaceLink
+from scp_body.messages import Decided, FromBody, Manifest, Refusal, ToSpaceLink
 from scp_body.records import TrailEntry
 from scp_body.settings import BodySettings
 from scp_body.situation import Situation, check_situation
 from scp_body.storage import Storage
+from scp_body.trail import refusal_entry
 
 log = logging.getLogger("scp_body")
 STILL_TICKING = 1.0
@@ -37,6 +39,7 @@ class Context:
     clock: Clock
     storage: Storage
     link: ToSpaceLink | None = None
+    in_space: bool = False
     listeners: list[ToSpaceLink] = field(default_factory=list)
     mailbox: Mailbox = field(default_factory=Mailbox)
     tally: Tally = field(default_factory=Tally)
@@ -50,14 +53,17 @@ class Context:
         self._ticking_until = float("-inf")
         self._for_tick: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
         self._last_warning = ""
-        self._rescue_set = False
+        self._watching_ticks = False
 
     def next_id(self) -> str:
         return f"{self.manifest.session}-{next(self._ids)}"
 
     def view(self, situation: Situation | None) -> Situation:
         """What reflexes and the gate see: the whole state, under the situation."""
-        return {**self.hooks.state, **check_situation(situation)} if situation else self.hooks.state
+        state = self.hooks.state
+        if not situation:
+            return state
+        return {**state, **check_situation(situation)} if state or type(situation) is not dict else situation
 
     def send(self, message: FromBody) -> None:
         """Tell the link and the listeners. A broken one must not break the tick."""
@@ -67,6 +73,26 @@ class Context:
                     deliver(message)
             except Exception as error:
                 self.warn(f"could not send a {type(message).__name__}: {error!r}")
+
+    def announce(
+        self,
+        identity: str,
+        situation: Situation,
+        answer: Answer,
+        latency: float = 0.0,
+        refusal: Refusal | None = None,
+    ) -> None:
+        """Count a decision or its refusal, and tell whoever listens."""
+        if refusal is None:
+            self.tally.sources[answer.source] += 1
+            if not (self.in_space or self.listeners):
+                return
+        body, time = self.manifest.body, self.clock.wall()
+        decided = Decided(identity, body, time, situation, answer, latency, refusal, self.settings.shadow)
+        if refusal is not None:
+            self.tally.counts["refused"] += 1
+            self.storage.put(refusal_entry(decided))
+        self.send(decided)
 
     def trail(self, kind: str, text: str, **detail: Any) -> None:
         self.storage.put(
@@ -84,8 +110,8 @@ class Context:
         self._for_tick.append((job, arguments))
         if self._ticker == threading.get_ident() or not self.ticking:
             self.run_waiting()
-        elif not self._rescue_set:
-            self._rescue()
+        elif not self._watching_ticks:
+            self._run_if_ticks_end()
 
     @property
     def ticking(self) -> bool:
@@ -112,10 +138,10 @@ class Context:
             except Exception as error:
                 self.warn(f"{getattr(job, '__name__', 'a job')} raised {error!r}", error)
 
-    def _rescue(self) -> None:
+    def _run_if_ticks_end(self) -> None:
         """Ticks may end while jobs still wait for one."""
-        self._rescue_set = self.ticking and bool(self._for_tick)
-        if self._rescue_set:
-            self.clock.after(STILL_TICKING, lambda: self.mailbox.post(self._rescue))
+        self._watching_ticks = self.ticking and bool(self._for_tick)
+        if self._watching_ticks:
+            self.clock.after(STILL_TICKING, lambda: self.mailbox.post(self._run_if_ticks_end))
         elif not self.ticking:
             self.run_waiting()

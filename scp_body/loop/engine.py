@@ -8,10 +8,12 @@ from typing import Any
 
 from scp_body.limits import Limit
 from scp_body.loop.actor import Actor
+from scp_body.loop.adviser import Adviser
 from scp_body.loop.asker import Asker
 from scp_body.loop.context import Context
-from scp_body.loop.errands import Errands
+from scp_body.loop.dispatcher import Dispatcher
 from scp_body.loop.events import Events
+from scp_body.loop.exchange import Exchange
 from scp_body.loop.knowledge import Knowledge
 from scp_body.loop.latch import Latch
 from scp_body.loop.pilot import Pilot
@@ -47,7 +49,9 @@ class Engine:
         self.asker = Asker(context, knowledge)
         self.actor = Actor(context, knowledge, tools)
         self.pilot = Pilot(context, knowledge, self.asker, self.actor)
-        self.errands = Errands(context, knowledge, self.asker, self.actor, self.pilot)
+        self.dispatcher = Dispatcher(context, knowledge, self.asker, self.actor, self.pilot)
+        self.adviser = Adviser(context, knowledge, self.asker, self.actor.outcomes)
+        self.exchange = Exchange(context, knowledge)
         self.events = Events(context)
         self.latch = Latch(context, self.halt)
         self.space_session = ""
@@ -76,7 +80,7 @@ class Engine:
     def beat(self) -> None:
         """Tell the space and the listeners how things stand, if it is time."""
         context = self.context
-        if (context.link or context.listeners) and context.clock.now() >= self._status_due:
+        if (context.in_space or context.listeners) and context.clock.now() >= self._status_due:
             self._status_due = context.clock.now() + STATUS_EVERY
             context.send(self.status())
 
@@ -95,7 +99,7 @@ class Engine:
         self.context.run_waiting()
 
     def halt(self, refusal: Refusal) -> None:
-        self.errands.stopped_at = self.context.clock.now()
+        self.dispatcher.stopped_at = self.context.clock.now()
         self._status_due = float("-inf")
         self.pilot.reset()
         self.actor.halt(refusal)
@@ -105,7 +109,7 @@ class Engine:
         if context.manifest.tools and not context.settings.decision_hz and not event.to:
             self.events.send(replace(event, decided=True))
             if context.backlog < MAX_BACKLOG or event.priority == Priority.CRITICAL:
-                context.mailbox.post(context.on_tick, self.errands.for_event, event)
+                context.mailbox.post(context.on_tick, self.dispatcher.for_event, event)
             else:
                 context.tally.counts["events_dropped"] += 1
             return
@@ -121,7 +125,7 @@ class Engine:
         elif isinstance(message, Reply):
             self.asker.receive(message)
         elif isinstance(message, Share):
-            self.knowledge.take(message)
+            self.exchange.take(message)
         elif isinstance(message, Event):
             context.on_tick(context.hooks.on_event, message)
         elif isinstance(message, Verdict):
@@ -144,7 +148,7 @@ class Engine:
         context, task = self.context, self.knowledge.task
         context.gate.declare(manifest, limits)
         context.manifest, self.actor.tools, self.space_session = manifest, tools, ""
-        self.knowledge.memory.declare(manifest.features, manifest.tools, manifest.safe_tool)
+        self.knowledge.memory.manifest = manifest
         self.set_task(task.goal, task.scripted)
         context.send(manifest)
 
@@ -157,18 +161,20 @@ class Engine:
         context.run_waiting()
         self.asker.abandon(ending)
         context.send(replace(self.status(), stopped=bool(latched)))
-        context.link = None
+        context.link, context.in_space = None, False
 
     def status(self) -> Status:
         context = self.context
-        facts = (
-            self.space_session,
-            dict(context.hooks.state),
-            self.stats(),
-            bool(context.gate.stopped),
-            context.closed,
+        return Status(
+            body=context.manifest.body,
+            session=context.manifest.session,
+            space_session=self.space_session,
+            state=dict(context.hooks.state),
+            stats=self.stats(),
+            stopped=bool(context.gate.stopped),
+            leaving=context.closed,
+            stamp=context.clock.now(),
         )
-        return Status(context.manifest.body, context.manifest.session, *facts, stamp=context.clock.now())
 
     def stats(self) -> dict[str, Any]:
         context, health = self.context, self.context.storage.health()
@@ -193,7 +199,7 @@ class Engine:
             self.halt(Refusal("sensors", fault))
 
     def _command(self, command: Command) -> None:
-        self.errands.for_command(
+        self.dispatcher.for_command(
             command,
             lambda value, refusal: self.context.send(Result(command.id, command.body, value, refusal)),
         )
@@ -205,7 +211,7 @@ class Engine:
             self.context.storage.put(rule)
         new_space, self.space_session = briefing.session != self.space_session, briefing.session
         if self.set_task(briefing.goal, briefing.scripted) or new_space:
-            self.knowledge.declare_holdings()
+            self.exchange.declare_holdings()
         if new_space:
             self.pilot.pace.ask_freely()
             self.asker.resend()

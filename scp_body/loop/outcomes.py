@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from scp_body.decision import MEMORY_SOURCES, Answer, ToolCall
+from scp_body.decision import MEMORY_SOURCES, Answer, ToolCall, as_call
 from scp_body.loop.context import Context
 from scp_body.loop.knowledge import Knowledge
 from scp_body.records import Outcome
@@ -24,14 +24,17 @@ class Standing:
     task: str
     situation: Situation
     answer: Answer
-    call: ToolCall
     open: bool = True
-    was_bad: bool = False
-    ended: bool = False
     given_in: Situation | None = None
     """The state when it was handed to a caller, who has not run it yet."""
+    was_bad: bool = False
+    ended: bool = False
     cancel: Callable[[], object] | None = None
     """How to cancel its tool, while an async one runs."""
+
+    @property
+    def call(self) -> ToolCall:
+        return as_call(self.answer.decision)
 
 
 class Outcomes:
@@ -94,8 +97,17 @@ class Outcomes:
         from_lesson = answer.source in MEMORY_SOURCES or (answer.source == "brain" and answer.why.lessons)
         if from_lesson and standing.task == self._knowledge.task.id:
             self._knowledge.memory.judge(standing.situation, answer, success)
-        facts = (standing.situation, answer.decision, answer.source, success, answer.why.rule)
-        outcome = Outcome(standing.id, standing.task, context.manifest.body, context.clock.wall(), *facts)
+        outcome = Outcome(
+            id=standing.id,
+            task=standing.task,
+            body=context.manifest.body,
+            time=context.clock.wall(),
+            situation=standing.situation,
+            decision=answer.decision,
+            source=answer.source,
+            success=success,
+            rule=answer.why.rule,
+        )
         context.storage.put(outcome)
         if not success or outcome.rule:
             context.send(outcome)

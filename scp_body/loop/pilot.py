@@ -86,7 +86,7 @@ class Pilot:
             self._question = None
 
     def _decide(self, situation: Situation, urgency: Priority, now: float) -> None:
-        if answer := self._asker.recall(situation):
+        if answer := self._knowledge.recall(situation, self._asker.audit_meanwhile):
             refusal = self._run(answer, situation, self._context.clock.now() - now)
             if refusal is None or refusal.code not in FORBIDDEN:
                 return
@@ -140,7 +140,7 @@ class Pilot:
         if answer is None:
             actor.hold()
             answer = Answer(context.gate.safe_call or "wait", 0.0, "guess", _HOLDING)
-        actor.announce(context.next_id(), Act(situation, answer))
+        context.announce(context.next_id(), situation, answer)
 
     def _keep(self, situation: Situation) -> Answer | None:
         """The last decision, if it is young and the gate allows it here. Its tool is not called again."""

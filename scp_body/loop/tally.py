@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import defaultdict, deque
 from typing import Any
 
 from scp_body.decision import LOCAL_SOURCES
@@ -17,7 +17,7 @@ class Tally:
     """Decisions by source, other counts by name, and the tick rate."""
 
     def __init__(self) -> None:
-        self.sources: Counter[str] = Counter()
+        self.sources: defaultdict[str, int] = defaultdict(int)
         self.counts = dict.fromkeys(COUNTS, 0)
         self._ticks: deque[float] = deque(maxlen=121)
 
@@ -36,7 +36,7 @@ class Tally:
         return {
             "decisions": decisions,
             "local": local,
-            "guesses": self.sources["guess"],
+            "guesses": self.sources.get("guess", 0),
             "local_share": local / decisions if decisions else 0.0,
             "sources": dict(self.sources),
             "tick_hz": (len(self._ticks) - 1) / span if span else 0.0,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections import deque
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from scp_body.clock import Clock
@@ -15,6 +15,7 @@ LAYERS = ("exact", "similar", "adaptive")
 ALERT_FOR = 16
 """Verdicts. After a surprise, this many come quickly, to tell a slip from a change of mind."""
 SURPRISES_FOR_CHANGE = 3
+FIRST_GAP = 40
 LONGEST_GAP = 2000
 """Local answers between two audits, at most."""
 LONGEST_PAUSE = 30.0
@@ -26,7 +27,7 @@ class Surprise(NamedTuple):
 
     lesson: str
     created: float
-    labels: tuple[Hashable, ...]
+    labels: tuple[str, str]
     known_ground: bool
 
 
@@ -37,7 +38,10 @@ class Auditor:
         self.agreed = {layer: Evidence() for layer in LAYERS}
         self.outcomes = Evidence()
         self.served = self.judged = self.audits = 0
-        self.countdown = 40
+        self.inherited = 0
+        """How many of those `served` were before this start, or by a peer."""
+        self.due_at = FIRST_GAP
+        """The next audit is due when `served` passes this."""
         self._recent: deque[Surprise | None] = deque(maxlen=ALERT_FOR)
         self._calm_since = 0
         self._not_before = -math.inf
@@ -55,7 +59,7 @@ class Auditor:
         return sum(map(bool, self._recent))
 
     def due(self, running: bool) -> bool:
-        """Called when the countdown has run out."""
+        """Called when `served` has passed `due_at`."""
         if running and self._clock.now() < self._not_before:
             return False
         self.audits += 1
@@ -67,7 +71,7 @@ class Auditor:
         alert, jitter = any(self._recent), self._rng.uniform(0.7, 1.3)
         calm = self.served - self._calm_since
         gap = 3 if alert else min(LONGEST_GAP, 45 + calm / 100, 2 * math.sqrt(calm + 500))
-        self.countdown = round(gap * jitter)
+        self.due_at = self.served + round(gap * jitter)
         pause = 1.0 if alert else min(LONGEST_PAUSE, 2 + calm / 20)
         self._not_before = self._clock.now() + max(1.0, pause * jitter)
 
@@ -106,6 +110,7 @@ class Auditor:
     def load(self, data: Mapping[str, Any]) -> None:
         self.agreed = {layer: Evidence.from_data(data.get(layer, {})) for layer in LAYERS}
         self.outcomes = Evidence.from_data(data.get("outcomes", {}))
+        self.inherited += data.get("served", 0) - self.served
         self.served, self.judged, self._calm_since = (
             int(data.get(key, 0)) for key in ("served", "judged", "calm_since")
         )

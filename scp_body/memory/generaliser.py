@@ -10,11 +10,12 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from scp_body.clock import Clock
+from scp_body.clock import Clock, pass_on
 from scp_body.decision import Answer, Decision, Source, Why
 from scp_body.memory.agreement import Agreement
 from scp_body.memory.fitting.job import Job
@@ -39,7 +40,8 @@ RETRY_AFTER = 10.0
 class Terms:
     """What all layouts share. `allowed` is the share of answers that the brain may disagree with.
 
-    It is the error budget, plus what answers that are judged by outcomes leave over.
+    It is the error budget, plus what answers that are judged by outcomes leave over. A `running`
+    body fits early, since it needs guesses.
     """
 
     table: Table
@@ -49,7 +51,7 @@ class Terms:
     safe_tool: str
     allowed: float
     judged: bool = False
-    eager: bool = False
+    running: bool = False
 
 
 class Generaliser:
@@ -117,6 +119,9 @@ class Generaliser:
         )
         return answer, bool(nearest <= model.inside)
 
+    def set_on_trial(self, surprised: bool) -> None:
+        self.on_trial = (self.on_trial or (self.model, self.least_margin)) if surprised else None
+
     def guess(self, values: Values) -> Answer | None:
         """The model's answer whatever its record or, before there is a model, the nearest lesson's."""
         model, count = self.model, self.layout.numbers
@@ -151,11 +156,11 @@ class Generaliser:
                 self._on_model(self)
         known = len(self.layout.entries)
         due = self.outdated or self._news >= max(
-            2 if self._terms.eager else 3, min(known, 20 * MOST_LESSONS) // 14
+            2 if self._terms.running else 3, min(known, 20 * MOST_LESSONS) // 14
         )
         if (
             due
-            and known >= (FIRST_FIT if self._terms.eager else FEWEST_LESSONS)
+            and known >= (FIRST_FIT if self._terms.running else FEWEST_LESSONS)
             and self._terms.clock.now() >= self._not_before
         ):
             self._start()
@@ -289,15 +294,8 @@ class Generaliser:
             fitting.set_result(fit(job()))
             self.settle()
         else:
-            terms.clock.spawn(lambda: WORKER.fit(job(), self._trusts), lambda done: _pass_on(done, fitting))
+            terms.clock.spawn(lambda: WORKER.fit(job(), self._trusts), partial(pass_on, fitting))
 
 
 def _finite(numbers: Values) -> bool:
     return all(-1e150 < number < 1e150 for number in numbers)
-
-
-def _pass_on(done: Future[Model], fitting: Future[Model]) -> None:
-    if error := done.exception():
-        fitting.set_exception(error)
-    else:
-        fitting.set_result(done.result())

@@ -1,17 +1,21 @@
-"""What a new lesson does: it tests the layers, and then confirms, replaces or joins the old ones."""
+"""What a new lesson, an outcome or a removal does to the lessons of a task."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
-from scp_body.decision import Answer, Decision
+from scp_body.clock import Clock
+from scp_body.decision import MEMORY_SOURCES, Answer, Decision
+from scp_body.memory import trust
+from scp_body.memory.evidence import Evidence
 from scp_body.memory.reading import Layout, Values
+from scp_body.memory.shelf import Shelf
 from scp_body.memory.table import Entry
+from scp_body.newest import Newest
 from scp_body.records import Lesson, Removal
-
-if TYPE_CHECKING:
-    from scp_body.memory.local import LocalMemory
+from scp_body.situation import Situation
+from scp_body.storage import Storage
 
 REMEMBERED = 4096
 REPLACED = "took its place"
@@ -20,21 +24,30 @@ WORTH_DISPUTING = 0.75
 
 
 class Learning:
-    """A lesson that contradicts an answer counts at once, and is taken back if the brain then does."""
+    """A lesson that contradicts an answer counts at once, and is taken back if the brain then does.
 
-    def __init__(self, memory: LocalMemory) -> None:
-        self._memory = memory
-        self._done: dict[str, None] = {}
-        self._disputes: dict[tuple[Layout, Values], tuple[str, Answer]] = {}
+    `on_removal` hears of each lesson that fails out or is replaced here.
+    """
+
+    def __init__(
+        self, shelf: Shelf, storage: Storage, clock: Clock, on_removal: Callable[[Removal], object]
+    ) -> None:
+        self._shelf = shelf
+        self._storage = storage
+        self._clock = clock
+        self._on_removal = on_removal
+        self._done: Newest[str, None] = Newest(REMEMBERED)
+        self._disputes: Newest[tuple[Layout, Values], tuple[str, Answer]] = Newest(REMEMBERED)
 
     def learn(
         self, lesson: Lesson, layout: Layout, values: Values, backlog: bool, second_opinion: bool
     ) -> Decision | None:
-        memory, shelf = self._memory, self._memory.shelf
+        """Test the layers on a lesson; then it confirms, replaces or joins the old ones."""
+        shelf = self._shelf
         if lesson.id in self._done or lesson.id in shelf.table.by_id:
             return None
         if backlog:
-            memory.storage.put(lesson)
+            self._storage.put(lesson)
             shelf.insert_old([lesson])
             return None
         if lesson.audit:
@@ -46,44 +59,64 @@ class Learning:
         answer, known_ground = self._answer_before(layout, values, old)
         right = answer is None or shelf.agreement.accepts((lesson.decision, *lesson.also_ok), answer.decision)
         if answer is not None and answer.source != "guess" and answer.why.origin != "human":
-            shelf.test(lesson, answer, known_ground)
+            trust.record_verdict(shelf, lesson, answer, right, known_ground)
         self._keep(lesson, layout, values, right)
         if right or answer is None or "human" in (lesson.origin, answer.why.origin) or second_opinion:
             return None
         self._disputes[layout, values] = (lesson.id, answer)
-        _trim(self._disputes)
         return answer.decision
 
-    def retire(self, entry: Entry, reason: str) -> None:
-        memory = self._memory
-        removal = Removal(entry.lesson.id, memory.shelf.task, reason, memory.clock.wall())
-        self.forget(removal)
-        if memory.on_removal:
-            memory.on_removal(removal)
+    def judge(self, situation: Situation, answer: Answer, success: bool, budget: float) -> Lesson | None:
+        """Take an outcome to the record, and to the lesson behind it. Returns that lesson if it fails out."""
+        shelf = self._shelf
+        shelf.counts["successes" if success else "failures"] += 1
+        shelf.auditor.judged += answer.source in MEMORY_SOURCES
+        shelf.auditor.outcomes.record(success)
+        if shelf.setbacks:
+            shelf.setbacks.record(shelf.read(situation), answer.decision, success)
+        entry = shelf.table.by_id.get(answer.why.lessons[0]) if answer.why.lessons else None
+        if entry is None:
+            return None
+        entry.outcomes, entry.answer = entry.outcomes or Evidence(), None
+        entry.outcomes.record(success)
+        if not success and shelf.terms.running and answer.source == "brain" and entry.outcomes.count == 1:
+            # The robot has just tried the brain's word, and it failed: ask again, do not repeat it.
+            shelf.doubt(entry)
+        shelf.note_record(entry)
+        if success or not entry.outcomes.fails_out(budget, shelf.options.failure_threshold):
+            return None
+        shelf.setbacks.add(shelf.read(situation), answer.decision)
+        shelf.counts["invalidations"] += 1
+        self._retire(entry, "it kept failing")
+        return entry.lesson
 
     def forget(self, removal: Removal) -> None:
         """Remove a lesson with its twins. Whoever listens hears of those that the removal does not name."""
-        memory, table = self._memory, self._memory.shelf.table
-        self._note_done(removal.id)
-        memory.storage.put(removal)
+        table = self._shelf.table
+        self._done[removal.id] = None
+        self._storage.put(removal)
         entry = table.by_id.get(removal.id)
         if entry is None:
             entry = table.by_twin.get(removal.id)
             # The lesson that took its place may have come first, and a person's word stands by itself.
             if entry is None or removal.reason.endswith(REPLACED) or entry.lesson.origin == "human":
                 return
-        memory.shelf.remove(entry)
+        self._shelf.remove(entry)
         for identity in (entry.lesson.id, *(entry.twins or ())):
             if identity != removal.id and removal.reason != f"lesson {identity} {REPLACED}":
                 twin = replace(removal, id=identity)
-                self._note_done(identity)
-                memory.storage.put(twin)
-                if memory.on_removal:
-                    memory.on_removal(twin)
+                self._done[identity] = None
+                self._storage.put(twin)
+                self._on_removal(twin)
+
+    def _retire(self, entry: Entry, reason: str) -> None:
+        removal = Removal(entry.lesson.id, self._shelf.task, reason, self._clock.wall())
+        self.forget(removal)
+        self._on_removal(removal)
 
     def _answer_before(self, layout: Layout, values: Values, old: Entry | None) -> tuple[Answer | None, bool]:
         """What would have been answered or else guessed here, and whether this is known ground."""
-        shelf = self._memory.shelf
+        shelf = self._shelf
         if old is not None:
             return None if old.doubted else old.exact(), True
         if answer := shelf.similar(layout, values):
@@ -97,20 +130,20 @@ class Learning:
         return guess if guess and guess.confidence >= WORTH_DISPUTING else None, False
 
     def _keep(self, lesson: Lesson, layout: Layout, values: Values, expected: bool) -> None:
-        shelf, old = self._memory.shelf, layout.entries.get(values)
+        shelf, old = self._shelf, layout.entries.get(values)
         if old is not None and not old.doubted and lesson.origin != "human":
             old.answer = None
             if old.lesson.origin != "human":
-                shelf.weigh(old, lesson, expected)
+                trust.weigh(shelf, old, lesson, expected)
             if old.lead > 0:
                 shelf.note_twin(old, lesson)
-                self._note_done(lesson.id)
+                self._done[lesson.id] = None
                 return
         if old is not None:
             shelf.counts["corrections"] += not expected
-            self.retire(old, f"lesson {lesson.id} {REPLACED}")
+            self._retire(old, f"lesson {lesson.id} {REPLACED}")
         shelf.make_room(1)
-        self._memory.storage.put(lesson)
+        self._storage.put(lesson)
         entry = shelf.insert(lesson, layout, values, 1 if expected else 3)
         if lesson.origin != "human" and shelf.setbacks.times((layout, values), lesson.decision) > 1:
             # Taught anew, it failed out anew. From now on it must first succeed as the brain's own word.
@@ -118,7 +151,7 @@ class Learning:
 
     def _settle(self, lesson: Lesson, layout: Layout, values: Values, first: str, answer: Answer) -> None:
         """The second word stands. If it accepts the local answer, the first was the brain's own slip."""
-        shelf, old = self._memory.shelf, layout.entries.get(values)
+        shelf, old = self._shelf, layout.entries.get(values)
         slipped = shelf.agreement.accepts((lesson.decision, *lesson.also_ok), answer.decision)
         if slipped:
             shelf.counts["slips"] += 1
@@ -130,12 +163,3 @@ class Learning:
             and shelf.agreement.agree(old.lesson.decision, lesson.decision)
         )
         self._keep(lesson, layout, values, same)
-
-    def _note_done(self, identity: str) -> None:
-        self._done[identity] = None
-        _trim(self._done)
-
-
-def _trim(recent: dict[Any, Any]) -> None:
-    if len(recent) > REMEMBERED:
-        del recent[next(iter(recent))]

@@ -4,30 +4,30 @@ from __future__ import annotations
 
 import random
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
-from scp_body.clock import REAL_CLOCK, Clock
-from scp_body.decision import MEMORY_SOURCES, Answer, Decision
+from scp_body.clock import REAL_CLOCK, Clock, pass_on
+from scp_body.decision import Answer, Decision, copy_of
 from scp_body.errors import InputError
-from scp_body.memory import keeping
-from scp_body.memory.evidence import Evidence, check_budget
-from scp_body.memory.fitting.workers import LONG_QUEUE, WORKER
+from scp_body.memory import persistence, trust
+from scp_body.memory.evidence import check_budget
+from scp_body.memory.fitting.workers import WORKER
 from scp_body.memory.learning import Learning
 from scp_body.memory.options import Options
 from scp_body.memory.reading import Layout, Values
 from scp_body.memory.shelf import Shelf
 from scp_body.memory.stats import memory_stats
-from scp_body.messages import ToolSpec
-from scp_body.records import Lesson, Removal, StoredEvidence
-from scp_body.situation import Feature, Situation
-from scp_body.storage import Storage, open_storage
+from scp_body.messages import Manifest
+from scp_body.records import Lesson, Removal, StoredEvidence, new_id
+from scp_body.situation import Situation, same, snapshot
+from scp_body.storage import Storage
 
-if TYPE_CHECKING:
-    from scp_body.memory.views import AdaptiveMemory, PatternStore
-
+OnAudit = Callable[[Situation, Answer], "Answer | None"]
+"""Has the brain check an answer. Returns the answer if it is to be used meanwhile."""
 CONFIRM_AT = 16
 """Until the brain has shown that it repeats itself, a lesson that is used this often is audited."""
 SAVE_EVERY = 64
@@ -41,46 +41,31 @@ class LocalMemory:
         self,
         *,
         task: str,
-        body: str,
-        features: Sequence[Feature] = (),
-        tools: Sequence[ToolSpec] = (),
-        safe_tool: str = "",
-        error_budget: float = 0.05,
-        storage: Storage | None = None,
+        manifest: Manifest,
+        options: Options,
+        error_budget: float,
+        storage: Storage,
         clock: Clock = REAL_CLOCK,
         rng: random.Random | None = None,
-        pattern_store: PatternStore | None = None,
-        adaptive_memory: AdaptiveMemory | None = None,
     ) -> None:
-        from scp_body.memory import views
-
-        self.body = body
-        self.storage = storage or open_storage(None, clock=clock)
+        self.manifest = manifest
+        """What the body is. A change takes effect at the next `set_task`."""
+        self.storage = storage
         self.clock = clock
-        self.on_removal: Callable[[Removal], object] | None = None
+        self.on_removal: Callable[[Removal], object] = lambda _: None
         """Called when a lesson fails out or is replaced here."""
-        self.pattern_store = views.PatternStore() if pattern_store is None else pattern_store
-        self.adaptive_memory = views.AdaptiveMemory() if adaptive_memory is None else adaptive_memory
-        given = (self.adaptive_memory, self.pattern_store)
-        self.options = Options(**{key: value for view in given for key, value in view.options.items()})
-        self.rng = rng or random.Random(0)
+        self.on_fail_out: list[Callable[[Lesson], object]] = []
+        self._options = options
+        self._rng = rng or random.Random(0)
         self._budget = check_budget(error_budget)
         self._running = self._closed = False
-        self._declared: tuple[Sequence[Feature], Sequence[ToolSpec], str] = (
-            (*features, *(each for view in given for each in view.features)),
-            tools,
-            safe_tool,
-        )
         self._served: deque[tuple[Layout, Values, Answer]] = deque(maxlen=256)
+        self._withheld: Situation | None = None
         self._loading: Future[Shelf] | None = None
-        self._meanwhile: list[Callable[[], object]] = []
-        self._save_model_from = float("-inf")
-        self._learning = Learning(self)
-        self.shelf = keeping.load(self._new_shelf(task), self.storage, body)
-        self._review()
+        self._meanwhile: deque[Callable[[], object]] = deque()
+        self._models = persistence.ModelSaver(storage, clock)
+        self._take_up(persistence.load(self._new_shelf(task), storage, manifest.body))
         WORKER.users += 1
-        for view in given:
-            view.join(self)
 
     @property
     def error_budget(self) -> float:
@@ -103,60 +88,74 @@ class LocalMemory:
 
     @running.setter
     def running(self, running: bool) -> None:
-        self._running = self.shelf.terms.eager = running
+        self._running = self.shelf.terms.running = running
 
-    def lookup(self, situation: Situation, near_only: bool = False) -> Answer | None:
+    def lookup(
+        self, situation: Situation, on_audit: OnAudit | None = None, near_only: bool = False
+    ) -> Answer | None:
         """The first layer's answer that the record supports. `near_only` is the PatternStore's view."""
         if self._loading is not None:
             self._take_loaded()
-        shelf = self.shelf
-        if extract := self.options.feature_extractor:
-            situation = extract(situation)
+        shelf, options = self.shelf, self._options
+        auditor = shelf.auditor
+        features = options.feature_extractor(situation) if options.feature_extractor else situation
         # Most situations are laid out like the last, and equal values then mean the same situation.
         layout, get, size = shelf.reader.last
         try:
-            entry = layout.entries.get(get(situation)) if len(situation) == size else None
+            entry = layout.entries.get(get(features)) if len(features) == size else None
         except (LookupError, TypeError):
             entry = None
         if entry is None or entry.ambiguous:
-            layout, values = shelf.reader.read(situation)
+            layout, values = shelf.reader.read(features)
             entry = layout.entries.get(values)
         if entry is None:
-            answer = shelf.inexact(layout, values)
-            if near_only and answer is not None and answer.source == "adaptive":
-                near = (answer.why.distance or 0.0) <= 1 - self.options.similarity_threshold
-                answer = answer._replace(source="similar") if near else None
+            answer = shelf.inexact(layout, values, near_only)
             if answer is None:
-                shelf.counts["misses"] += 1
-                if name := layout.unusable(values):
-                    shelf.counts[f"nan:{name}"] += 1
+                shelf.note_miss(layout.unusable(values))
                 return None
             self._served.append((layout, values, answer))
         elif entry.doubted or (entry.lead < shelf.needed_lead and entry.lesson.origin != "human"):
-            shelf.counts["misses"] += 1
+            shelf.note_miss()
             return None
         else:
             entry.hits += 1
-            if entry.hits == CONFIRM_AT and not shelf.auditor.agreed["exact"].supports(self._budget):
-                shelf.auditor.countdown = 0
+            if entry.hits == CONFIRM_AT and not auditor.agreed["exact"].supports(self._budget):
+                auditor.due_at = auditor.served
             answer = entry.answer or entry.exact()
-        shelf.hits += 1
+        auditor.served += 1
         shelf.confidence += answer[1]
+        if (
+            (auditor.served > auditor.due_at or options.exploration_rate)
+            and on_audit
+            and self._audits(answer)
+        ):
+            return on_audit(situation, answer)
         return answer
 
-    def audit_due(self, situation: Situation, answer: Answer) -> bool:
-        """Count an answer that is about to be used, and say whether the brain should check it."""
-        auditor = self.shelf.auditor
-        auditor.served += 1
-        auditor.countdown -= 1
-        if self.options.exploration_rate and self.rng.random() < self.options.exploration_rate:
-            self.shelf.counts["explorations"] += 1
-            return True
-        return auditor.countdown < 0 and answer.why.origin != "human" and auditor.due(self._running)
+    def withhold(self, situation: Situation, _: Answer) -> None:
+        """An `on_audit` for callers who ask the teacher themselves: their next lesson here is the audit."""
+        self._withheld = situation
+
+    def new_lesson(
+        self, situation: Situation, decision: Decision, also_ok: Iterable[Decision], origin: str
+    ) -> Lesson:
+        """What such a caller's teacher said, as a lesson of the current task."""
+        withheld, self._withheld = self._withheld, None
+        return Lesson(
+            id=new_id(),
+            task=self.shelf.task,
+            situation=snapshot(situation),
+            decision=copy_of(decision),
+            origin=origin,
+            created=self.clock.wall(),
+            also_ok=tuple(also_ok),
+            audit=withheld is not None and same(situation, withheld),
+            body=self.manifest.body,
+        )
 
     def guess(self, situation: Situation) -> Answer | None:
         """The best there is, outside the budget."""
-        layout, values = self.read(situation)
+        layout, values = self._read(situation)
         generaliser = self.shelf.generalisers.get(layout)
         return generaliser.guess(values) if generaliser else None
 
@@ -169,7 +168,7 @@ class LocalMemory:
         """
         if self._closed and not backlog:
             raise InputError("this memory is closed, so the lesson would be lost")
-        layout, values = self.read(lesson.situation)
+        layout, values = self._read(lesson.situation)
         if name := layout.unusable(values):
             raise InputError(
                 f"{name} is NaN, so this situation cannot be learned; give None for a missing value"
@@ -190,7 +189,7 @@ class LocalMemory:
 
     def report(self, situation: Situation, success: bool) -> None:
         """Judge the answer last served for this situation or, with none, its own lesson."""
-        layout, values = self.read(situation)
+        layout, values = self._read(situation)
         served = next(
             (each for each in reversed(self._served) if each[0] is layout and each[1] == values), None
         )
@@ -200,27 +199,10 @@ class LocalMemory:
 
     def judge(self, situation: Situation, answer: Answer, success: bool) -> None:
         """Take an answer's outcome to the record, and to the lesson behind it."""
-        shelf = self.shelf
-        auditor, entry = shelf.auditor, shelf.table.by_id.get(next(iter(answer.why.lessons), ""))
-        shelf.counts["successes" if success else "failures"] += 1
-        auditor.judged += answer.source in MEMORY_SOURCES
-        auditor.outcomes.record(success)
-        if shelf.setbacks:
-            shelf.setbacks.record(self.read(situation), answer.decision, success)
-        if entry is not None:
-            entry.outcomes, entry.answer = entry.outcomes or Evidence(), None
-            entry.outcomes.record(success)
-            if not success and self._running and answer.source == "brain" and entry.outcomes.count == 1:
-                # The robot has just tried the brain's word, and it failed: ask again, do not repeat it.
-                shelf.doubt(entry)
-            shelf.note_record(entry)
-            if not success and entry.outcomes.fails_out(self._budget, self.options.failure_threshold):
-                shelf.setbacks.add(self.read(situation), answer.decision)
-                self._learning.retire(entry, "it kept failing")
-                self.pattern_store.emit(entry.lesson)
-                self.adaptive_memory.emit(entry.lesson)
-                shelf.counts["invalidations"] += 1
-        reports = shelf.counts["successes"] + shelf.counts["failures"]
+        if failed := self._learning.judge(situation, answer, success, self._budget):
+            for listener in self.on_fail_out:
+                listener(failed)
+        reports = self.shelf.counts["successes"] + self.shelf.counts["failures"]
         if not success or not reports % 8:
             self._review()
         if not success or not reports % SAVE_EVERY:
@@ -231,13 +213,7 @@ class LocalMemory:
         for removal in removals:
             self._learning.forget(removal)
             if self._loading is not None:
-                self._meanwhile.append(lambda removal=removal: self._learning.forget(removal))  # type: ignore[misc]
-
-    def read(self, situation: Situation) -> tuple[Layout, Values]:
-        if self._loading is not None:
-            self._take_loaded()
-        extract = self.options.feature_extractor
-        return self.shelf.reader.read(extract(situation) if extract else situation)
+                self._meanwhile.append(partial(self.forget, [removal]))
 
     def agree(self, one: Decision, other: Decision) -> bool:
         return self.shelf.agreement.agree(one, other)
@@ -261,7 +237,7 @@ class LocalMemory:
         return [by_id[identity].lesson for identity in (by_id if ids is None else ids) if identity in by_id]
 
     def evidence(self) -> StoredEvidence:
-        return keeping.evidence_of(self.shelf, self.body, self.clock.wall())
+        return persistence.evidence_of(self.shelf, self.manifest.body, self.clock.wall())
 
     def adopt_evidence(self, stored: StoredEvidence) -> None:
         """Start from the fleet's record, unless this body's own is longer."""
@@ -269,28 +245,21 @@ class LocalMemory:
             self.shelf.auditor.load(stored.data)
             self._review()
 
-    def declare(self, features: Sequence[Feature], tools: Sequence[ToolSpec], safe_tool: str) -> None:
-        """What the body is from the next `set_task` on."""
-        self._declared = (features, tools, safe_tool)
-
     def set_task(self, task: str) -> None:
         """Let this task's lessons rest, and take up another's. Nothing is answered while they load."""
         self._save()
         self._served.clear()
-        self.shelf, coming = self._new_shelf(task), self._new_shelf(task)
+        self._take_up(self._new_shelf(task))
+        load = partial(persistence.load, self._new_shelf(task), self.storage, self.manifest.body)
         loading = self._loading = Future()
         if self.clock.lockstep:
-            loading.set_result(keeping.load(coming, self.storage, self.body))
+            loading.set_result(load())
         else:
-            self.clock.spawn(
-                lambda: keeping.load(coming, self.storage, self.body),
-                lambda done: loading.set_result(done.result()),
-            )
+            self.clock.spawn(load, partial(pass_on, loading))
         self._take_loaded(0.0 if self._running else 2.0)
 
     def stats(self) -> dict[str, Any]:
-        if self._loading is not None:
-            self._take_loaded()
+        self._take_loaded()
         return memory_stats(self.shelf, self._budget)
 
     def flush(self, lock: AbstractContextManager[Any] | None = None) -> None:
@@ -316,32 +285,39 @@ class LocalMemory:
             if not WORKER.users:
                 WORKER.end()
 
-    def _new_shelf(self, task: str) -> Shelf:
-        def on_model(shelf: Shelf, generaliser: Any) -> None:
-            if not self.clock.lockstep and self.clock.now() >= self._save_model_from:
-                # Each body of a crowd saving each model would take half of their process's time.
-                self._save_model_from = self.clock.now() + 0.2 * max(0, WORKER.users - LONG_QUEUE)
-                keeping.save_model(shelf, generaliser, self.storage, self.clock, off_tick=True)
+    def _audits(self, answer: Answer) -> bool:
+        """Whether the brain should check an answer that is about to be used."""
+        auditor, exploration = self.shelf.auditor, self._options.exploration_rate
+        if exploration and self._rng.random() < exploration:
+            self.shelf.counts["explorations"] += 1
+            return True
+        return auditor.served > auditor.due_at and answer.why.origin != "human" and auditor.due(self._running)
 
-        shelf = Shelf(task, self._declared, self.options, self.clock, self.rng, on_model)
-        shelf.terms.eager = self._running
-        return shelf
+    def _read(self, situation: Situation) -> tuple[Layout, Values]:
+        self._take_loaded()
+        return self.shelf.read(situation)
+
+    def _new_shelf(self, task: str) -> Shelf:
+        return Shelf(task, self.manifest, self._options, self.clock, self._rng, self._models.save_new)
+
+    def _take_up(self, shelf: Shelf) -> None:
+        self.shelf, shelf.terms.running = shelf, self._running
+        self._learning = Learning(shelf, self.storage, self.clock, lambda removal: self.on_removal(removal))
+        self._review()
 
     def _take_loaded(self, patience: float = 0.0) -> None:
         if self._loading is None or not wait([self._loading], patience).done:
             return
-        self.shelf, self._loading = self._loading.result(), None
-        self.shelf.terms.eager = self._running
-        self._review()
+        loaded, self._loading = self._loading, None
+        self._take_up(loaded.result())
         while self._meanwhile:
-            self._meanwhile.pop(0)()
+            self._meanwhile.popleft()()
 
     def _review(self) -> None:
-        self.shelf.review(self._budget)
+        trust.review(self.shelf, self._budget)
 
     def _save(self) -> None:
         if self._loading is None and len(self.shelf.table):
             self.storage.put(self.evidence())
-            off_tick = self._running and not self._closed
             for generaliser in self.shelf.generalisers.values():
-                keeping.save_model(self.shelf, generaliser, self.storage, self.clock, off_tick=off_tick)
+                self._models.save(self.shelf, generaliser, off_tick=self._running and not self._closed)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from scp_body.errors import InputError
-from scp_body.situation import Situation
+from scp_body.situation import Feature, Situation
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
     """See PatternStore and AdaptiveMemory for what each means."""
 
+    features: Sequence[Feature] = ()
     feature_extractor: Callable[[Situation], Situation] | None = None
     weights: Mapping[str, float] = field(default_factory=dict)
     k: int = 9

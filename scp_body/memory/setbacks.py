@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from scp_body.decision import Decision
 from scp_body.memory.agreement import Agreement
 from scp_body.memory.reading import Layout, Values
+from scp_body.newest import Newest
 
 REMEMBERED = 1024
 CLEARED_AFTER = 10
@@ -26,7 +27,7 @@ class Setbacks:
 
     def __init__(self, agreement: Agreement) -> None:
         self._agreement = agreement
-        self._by_place: dict[Place, _Setback] = {}
+        self._by_place: Newest[Place, _Setback] = Newest(REMEMBERED)
 
     def __bool__(self) -> bool:
         return bool(self._by_place)
@@ -38,8 +39,6 @@ class Setbacks:
 
     def add(self, place: Place, decision: Decision) -> None:
         self._by_place[place] = _Setback(decision, self.times(place, decision) + 1)
-        if len(self._by_place) > REMEMBERED:
-            del self._by_place[next(iter(self._by_place))]
 
     def record(self, place: Place, decision: Decision, success: bool) -> None:
         if self.times(place, decision):

@@ -16,7 +16,11 @@ FEW = 0.5
 
 def memory_stats(shelf: Shelf, budget: float) -> dict[str, Any]:
     auditor, counts = shelf.auditor, shelf.counts
-    hits, misses, reports = shelf.hits, counts["misses"], counts["successes"] + counts["failures"]
+    hits, misses, reports = (
+        auditor.served - auditor.inherited,
+        counts["misses"],
+        counts["successes"] + counts["failures"],
+    )
     hit_rate = hits / (hits + misses) if hits + misses else 0.0
     records = [*auditor.agreed.values(), auditor.outcomes]
     verdicts = sum(record.count for record in records)

@@ -5,25 +5,33 @@ from __future__ import annotations
 import random
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from scp_body.clock import REAL_CLOCK, Clock
-from scp_body.decision import Answer, Decision, copy_of, decision_from_data
+from scp_body.decision import Answer, Decision, decision_from_data
 from scp_body.errors import InputError, unknown
-from scp_body.memory import keeping
+from scp_body.memory import persistence
 from scp_body.memory.evidence import check_budget, check_success
 from scp_body.memory.local import LocalMemory
 from scp_body.memory.options import Options
-from scp_body.records import Lesson, StoredEvidence, new_id
-from scp_body.situation import Feature, Situation, same, snapshot
+from scp_body.messages import Manifest
+from scp_body.records import Lesson, StoredEvidence
+from scp_body.situation import Feature, Situation
 from scp_body.storage import Storage, open_storage
 from scp_body.tools import Toolbox
 
 V = TypeVar("V", bound="_View")
 ALONE = "alone"
 """The task of a view that is in no body."""
+
+
+def options_of(*views: _View) -> Options:
+    """The settings of views that share a memory. Where two give one, the later counts."""
+    given = {key: value for view in views for key, value in view.options.items()}
+    return Options(features=tuple(each for view in views for each in view.features), **given)
 
 
 def _bring(lessons: Iterable[Lesson], memory: LocalMemory) -> None:
@@ -51,24 +59,19 @@ class _View:
         self.options = {key: value for key, value in options.items() if value is not None}
         Options(**self.options)
         self.features = tuple(features)
-        self.lock: Any = threading.RLock()
+        self._lock: AbstractContextManager[Any] = threading.RLock()
         self._setup = (memory, check_budget(error_budget), clock, rng)
         self._joined: LocalMemory | None = None
         self._own_storage: Storage | None = None
         self._listeners: list[Callable[[Lesson], object]] = []
-        self._audited: Situation | None = None
         if memory is not None:
             self._open()
 
     def lookup(self, situation: Situation) -> Answer | None:
         """None means: ask the teacher, and `learn`. That is also how an audit is asked for."""
-        with self.lock:
+        with self._lock:
             memory = self._joined or self._open()
-            answer = memory.lookup(situation, self.NEAR_ONLY)
-            if answer is not None and memory.audit_due(situation, answer):
-                self._audited = situation
-                return None
-            return answer
+            return memory.lookup(situation, memory.withhold, self.NEAR_ONLY)
 
     def learn(
         self,
@@ -79,28 +82,21 @@ class _View:
         origin: str = "brain",
     ) -> str:
         """Keep what a teacher said. Returns the lesson's id."""
-        with self.lock:
+        with self._lock:
             memory = self._joined or self._open()
-            decision = copy_of(decision_from_data(decision))
+            decision = decision_from_data(decision)
             Toolbox(()).check(decision)
-            facts = (
-                decision,
-                origin,
-                memory.clock.wall(),
-                tuple(also_ok),
-                self._audited is not None and same(situation, self._audited),
-            )
-            lesson, self._audited = Lesson(new_id(), memory.shelf.task, snapshot(situation), *facts), None
+            lesson = memory.new_lesson(situation, decision, also_ok, origin)
             memory.learn(lesson)
             return lesson.id
 
     def report(self, situation: Situation, success: bool) -> None:
         """Say how the last answer for this situation turned out."""
-        with self.lock:
+        with self._lock:
             (self._joined or self._open()).report(situation, check_success(success))
 
     def stats(self) -> dict[str, Any]:
-        with self.lock:
+        with self._lock:
             return (self._joined or self._open()).stats()
 
     def __len__(self) -> int:
@@ -112,26 +108,22 @@ class _View:
             raise InputError(unknown("event", event, [self.EVENT]))
         self._listeners.append(listener)
 
-    def emit(self, lesson: Lesson) -> None:
-        for listener in self._listeners:
-            listener(lesson)
-
     def save(self, path: str | Path | None = None) -> None:
         """Return when all is written to its own memory; with `path`, add its lessons to that file too."""
         self.flush()
-        with self.lock:
+        with self._lock:
             memory = self._joined or self._open()
             if path is None and self._own_storage and self._setup[0] is None:
                 raise InputError("there is nowhere to save to; give a path, here or when the store is made")
             if path is not None:
                 with open_storage(path) as storage:
-                    keeping.copy_out(memory.shelf, storage, memory.clock)
+                    persistence.copy_out(memory.shelf, storage, memory.clock)
 
     def load(self, path: str | Path) -> None:
         """Add the lessons that `save` put in a file."""
         if "://" not in str(path) and not Path(path).is_file():
             raise InputError(f"{path}: no such file")
-        with self.lock, open_storage(path) as storage:
+        with self._lock, open_storage(path) as storage:
             memory = self._joined or self._open()
             _bring(storage.load(Lesson), memory)
             for stored in storage.load(StoredEvidence, newest_first=True, limit=1):
@@ -141,7 +133,7 @@ class _View:
     def flush(self) -> None:
         """Wait for pending fits and writes."""
         if memory := self._joined:
-            memory.flush(self.lock)
+            memory.flush(self._lock)
             memory.storage.flush()
 
     def close(self) -> None:
@@ -156,24 +148,33 @@ class _View:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def join(self, memory: LocalMemory) -> None:
-        """Become a view of this memory."""
+    def join(self, memory: LocalMemory, lock: AbstractContextManager[Any]) -> None:
+        """Become a view of this memory, which is used under `lock`."""
         if before := self._joined:
             _bring(before.lessons(), memory)
             self.close()
-        self._joined = memory
+        self._joined, self._lock = memory, lock
+        memory.on_fail_out.append(self._emit)
 
     def _open(self) -> LocalMemory:
         location, budget, clock, rng = self._setup
         storage = open_storage(location, clock=clock)
-        view: dict[str, Any] = {
-            "pattern_store" if isinstance(self, PatternStore) else "adaptive_memory": self
-        }
         memory = LocalMemory(
-            task=ALONE, body=ALONE, error_budget=budget, storage=storage, clock=clock, rng=rng, **view
+            task=ALONE,
+            manifest=Manifest(ALONE, ALONE),
+            options=options_of(self),
+            error_budget=budget,
+            storage=storage,
+            clock=clock,
+            rng=rng,
         )
+        self.join(memory, self._lock)
         self._own_storage = storage
         return memory
+
+    def _emit(self, lesson: Lesson) -> None:
+        for listener in self._listeners:
+            listener(lesson)
 
 
 class PatternStore(_View):

@@ -149,7 +149,7 @@ class RemoteBody(SCPBody):
             def valid() -> bool:
                 if safe:
                     return True
-                halted = self.stopped or decided < self._engine.errands.stopped_at
+                halted = self.stopped or decided < self._engine.dispatcher.stopped_at
                 return not halted and self.clock.now() - decided <= self.settings.max_age
 
             return self._link.send(

@@ -7,7 +7,7 @@ import pytest
 from support.bench import FAST, SLOW, TICK, Bench, Rover
 
 from plexa_space import Space
-from scp_body.memory import keeping
+from scp_body.memory import persistence
 from scp_body.memory.generaliser import Generaliser
 from scp_body.messages import Share
 from scp_body.records import Lesson, Removal
@@ -108,8 +108,8 @@ def test_a_body_whose_lessons_are_still_loading_declares_them(tmp_path, monkeypa
     with Space(goal="explore") as space, Rover(memory=tmp_path / "own.db", decision_hz=0) as body:
         space.storage.put(Removal(forgotten, task, "wrong", 0.0))
         body.tick()
-        slow, load = threading.Event(), keeping.load
-        monkeypatch.setattr(keeping, "load", lambda *facts: slow.wait(30) and load(*facts))
+        slow, load = threading.Event(), persistence.load
+        monkeypatch.setattr(persistence, "load", lambda *facts: slow.wait(30) and load(*facts))
         space.add_body(body)
         deadline = time.monotonic() + 20
         while set(space.storage.ids(Lesson)) != kept:

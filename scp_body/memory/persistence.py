@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import gc
 import hashlib
+import math
 
 from scp_body.clock import Clock
 from scp_body.memory.evidence import Evidence
+from scp_body.memory.fitting.workers import LONG_QUEUE, WORKER
 from scp_body.memory.generaliser import Generaliser
 from scp_body.memory.shelf import Shelf
 from scp_body.records import Flag, Lesson, StoredEvidence
@@ -27,22 +29,34 @@ def evidence_of(shelf: Shelf, body: str, time: float) -> StoredEvidence:
     return StoredEvidence(f"{shelf.task}/{body}", shelf.task, body, time, data)
 
 
-def save_model(
-    shelf: Shelf, generaliser: Generaliser, storage: Storage, clock: Clock, *, off_tick: bool
-) -> None:
-    if generaliser.model is None:
-        return
-    name, model, rest = _model_name(shelf, generaliser), generaliser.model, generaliser.progress()
+class ModelSaver:
+    """Stores fitted models as plain arrays, so that a restart answers at once."""
 
-    def save() -> None:
-        flag = Flag(name, clock.wall(), rest | {"model": model.to_data()})
-        if not storage.closed:  # Closing has saved the model itself.
-            storage.put(flag)
+    def __init__(self, storage: Storage, clock: Clock) -> None:
+        self._storage = storage
+        self._clock = clock
+        self._not_before = -math.inf
 
-    if off_tick:
-        clock.spawn(save, lambda _: None)
-    else:
-        save()
+    def save_new(self, shelf: Shelf, generaliser: Generaliser) -> None:
+        """After a fit. Each body of a crowd saving each model would take half of their process's time."""
+        if not self._clock.lockstep and self._clock.now() >= self._not_before:
+            self._not_before = self._clock.now() + 0.2 * max(0, WORKER.users - LONG_QUEUE)
+            self.save(shelf, generaliser, off_tick=True)
+
+    def save(self, shelf: Shelf, generaliser: Generaliser, *, off_tick: bool) -> None:
+        if generaliser.model is None:
+            return
+        name, model, rest = _model_name(shelf, generaliser), generaliser.model, generaliser.progress()
+
+        def put() -> None:
+            flag = Flag(name, self._clock.wall(), rest | {"model": model.to_data()})
+            if not self._storage.closed:  # Closing has saved the model itself.
+                self._storage.put(flag)
+
+        if off_tick:
+            self._clock.spawn(put, lambda _: None)
+        else:
+            put()
 
 
 def copy_out(shelf: Shelf, storage: Storage, clock: Clock) -> None:

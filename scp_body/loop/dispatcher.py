@@ -1,29 +1,26 @@
-"""Decisions outside the body's own pace: for its events, for commands, and for waiting callers."""
+"""Calls outside the body's own pace: for its events, for commands, and for `invoke_tool`."""
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 from collections.abc import Callable
-from concurrent.futures import Future, InvalidStateError
-from dataclasses import replace
 
-from scp_body.decision import MEMORY_SOURCES, Answer, Why, as_call
+from scp_body.decision import MEMORY_SOURCES, Answer, ToolCall, Why, as_call
 from scp_body.gate import FORBIDDEN
 from scp_body.loop.actor import Act, Actor, Done
 from scp_body.loop.asker import Asker, Pending
 from scp_body.loop.context import Context
 from scp_body.loop.knowledge import Knowledge
-from scp_body.loop.outcomes import Standing
 from scp_body.loop.pilot import Pilot
-from scp_body.messages import Command, Event, Priority, Refusal, Reply
-from scp_body.situation import Situation
+from scp_body.messages import Command, Event, Refusal, Reply
+from scp_body.newest import Newest
+from scp_body.situation import Situation, same
 
 Current = Callable[[], "Situation | None"]
 REMEMBERED_COMMANDS = 256
 
 
-class Errands:
+class Dispatcher:
     """What runs from here stands for `stands_for`; then the body goes back to its own decisions."""
 
     def __init__(
@@ -36,12 +33,12 @@ class Errands:
         self._asker = asker
         self._actor = actor
         self._pilot = pilot
-        self._commands: dict[str, None] = {}
+        self._commands: Newest[str, None] = Newest(REMEMBERED_COMMANDS)
         self._numbers = itertools.count(1)
         self._newest_run = 0
 
     def for_event(self, event: Event) -> None:
-        """Decide on one of the body's own events, and act, unless a later errand has the actuators."""
+        """Decide on one of the body's own events, and act, unless a later call has the actuators."""
         context, number = self._context, next(self._numbers)
 
         def current() -> Situation | None:
@@ -52,7 +49,7 @@ class Errands:
             overtaken = context.manifest.acts and self._newest_run > number
             if now is None or overtaken or self._objection(asked.task, pending.since, asked.situation, now):
                 context.tally.counts["late_answers"] += 1
-            elif not self.carry_out(Act(now, answer, context.clock.now() - pending.since), current):
+            elif not self._carry_out(Act(now, answer, context.clock.now() - pending.since), current):
                 self._newest_run = number
 
         def on_reply(pending: Pending, reply: Reply) -> None:
@@ -62,8 +59,9 @@ class Errands:
         if context.gate.stopped or (situation := current()) is None:
             return
         self._pilot.freshness.note(situation)
-        if answer := self._knowledge.fixed(context.view(situation)) or self._asker.recall(situation):
-            refusal = self.carry_out(Act(situation, answer), current)
+        answer = self._knowledge.fixed(context.view(situation))
+        if answer := answer or self._knowledge.recall(situation, self._asker.audit_meanwhile):
+            refusal = self._carry_out(Act(situation, answer), current)
             if refusal is None:
                 self._newest_run = number
             if refusal is None or refusal.code not in FORBIDDEN or answer.source not in MEMORY_SOURCES:
@@ -76,8 +74,6 @@ class Errands:
             return
         if command.id:
             self._commands[command.id] = None
-            if len(self._commands) > REMEMBERED_COMMANDS:
-                del self._commands[next(iter(self._commands))]
         hooks = self._context.hooks
         answer = Answer(command.call, 1.0, command.source, Why("a command", command.source))
         try:
@@ -95,10 +91,27 @@ class Errands:
             why := "the body ticks no more" if resting else self._objection(command.task, since, seen, now)
         ):
             self._actor.refuse(act, Refusal("stale", why))
-        elif not self.carry_out(act, hooks.situation if seen else None):
+        elif not self._carry_out(act, hooks.situation if seen else None):
             self._newest_run = next(self._numbers)
 
-    def carry_out(self, act: Act, current: Current | None) -> Refusal | None:
+    def for_invocation(self, call: ToolCall, asked: float, done: Done) -> None:
+        """Run a call from the user's own code. If it is the answer last given, it is that decision."""
+        context, actor = self._context, self._actor
+        given = actor.outcomes.claim(call)
+        if given is None:
+            self.for_command(Command("", context.manifest.body, call, stamp=asked), done)
+            return
+        then = given.given_in or {}
+        news = {
+            name: value
+            for name, value in context.hooks.state.items()
+            if name in given.situation and not (name in then and same(value, then[name]))
+        }
+        act = Act(given.situation, given.answer, done=done, repeat=True, judged=given.open, news=news)
+        if not (self._carry_out(act, None) or context.ticking or actor.running):
+            actor.conclude()
+
+    def _carry_out(self, act: Act, current: Current | None) -> Refusal | None:
         """Take an answer through the gate. `current` gives what its situation has become."""
         actor, pilot, before = self._actor, self._pilot, self._actor.standing
         is_safe = as_call(act.answer.decision) == self._context.gate.safe_call
@@ -113,61 +126,10 @@ class Errands:
                 self._let_stand()
             return why
 
-        refusal = actor.act(replace(act, stale=stale))
+        refusal = actor.act(act._replace(stale=stale))
         if refusal is None and actor.standing is not before:
             self._let_stand()
         return refusal
-
-    def known(self, situation: Situation, recall: Callable[[Situation], Answer | None]) -> Answer | None:
-        """A local answer for a caller, if there is one that limits and guardrails allow."""
-        started = self._context.clock.now()
-        answer = self._knowledge.fixed(self._context.view(situation)) or recall(situation)
-        if answer is None:
-            return None
-        given = self.give(situation, answer, self._context.clock.now() - started)
-        return None if isinstance(given, Refusal) else given
-
-    def for_caller(
-        self,
-        situation: Situation,
-        priority: Priority,
-        future: Future[Answer | Refusal],
-        *,
-        bypass_cache: bool = False,
-    ) -> None:
-        """Escalate for a caller who waits. Nothing is run: the answer is the caller's to use."""
-
-        def on_reply(pending: Pending, reply: Reply) -> None:
-            given: Answer | Refusal = reply.refusal or Refusal("stale", "the goal or the task has changed")
-            if future.done():
-                self._context.tally.counts["late_answers"] += reply.answer is not None
-                return
-            if reply.answer is not None and pending.escalation.task == self._knowledge.task.id:
-                given = self.give(situation, reply.answer, self._context.clock.now() - pending.since)
-                if isinstance(given, Refusal) and reply.answer.source == "rule" and not bypass_cache:
-                    self.for_caller(situation, priority, future, bypass_cache=True)
-                    return
-            with contextlib.suppress(InvalidStateError):
-                future.set_result(given)
-
-        self._asker.ask(situation, on_reply, priority=priority, awaited=True, bypass_cache=bypass_cache)
-
-    def give(self, situation: Situation, answer: Answer, latency: float = 0.0) -> Answer | Refusal:
-        """Hand an answer to a caller, as limits and guardrails leave it, and count it."""
-        context, judged = self._context, answer.source not in ("reflex", "guess")
-        if context.gate.restricts:
-            word = context.gate.vet(context.view(situation), answer.decision)
-            if isinstance(word, Refusal):
-                return self._actor.refuse(Act(situation, answer, latency), word)
-            if word != answer.decision:
-                answer, judged = answer.replaced_by(word), False
-        identity, call = context.next_id(), as_call(answer.decision)
-        facts = (dict(situation), answer, call, judged)
-        self._actor.outcomes.note(
-            Standing(identity, self._knowledge.task.id, *facts, given_in=dict(context.hooks.state))
-        )
-        self._actor.announce(identity, Act(situation, answer, latency))
-        return answer
 
     def _objection(self, task: str, since: float, then: Situation | None, now: Situation | None) -> str:
         if since < self.stopped_at and not self._context.gate.stopped:
