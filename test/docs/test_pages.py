@@ -1,56 +1,44 @@
+"""What the pages point at exists."""
+
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-from plexa_space.scenario import load_scenario
-
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SELF_CONTAINED = ["README.md", "docs/concepts.md", "docs/safety.md", "docs/error-budget.md"]
+from support.pages import FENCE, PAGES, ROOT, spans, text
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+def anchors(file):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", file.read_text(encoding="utf-8")), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize("page", SELF_CONTAINED)
-def test_the_python_on_a_page_runs(page, tmp_path):
-    snippets = blocks(page, "python")
-    assert snippets
-    for snippet in snippets:
-        done = subprocess.run(
-            [sys.executable, "-c", snippet], cwd=tmp_path, capture_output=True, text=True, timeout=100
-        )
-        assert (done.returncode, done.stderr) == (0, "")
-        assert done.stdout
-
-
-def test_the_settings_page_is_current_and_its_scenario_loads(tmp_path):
-    written = subprocess.check_output([sys.executable, "-X", "utf8", ROOT / "scripts" / "settings_page.py"])
-    assert written == (ROOT / "docs" / "settings.md").read_bytes(), (
-        "run scripts/settings_page.py > docs/settings.md"
-    )
-    (tmp_path / "scenario.yaml").write_text(blocks("docs/settings.md", "yaml")[0])
-    assert load_scenario(tmp_path).error_budget == 0.02
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for target, heading in re.findall(
-        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
-    ):
-        linked = page.parent / target if target else page
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
+        linked = PAGES[page].parent / target if target else PAGES[page]
         assert linked.exists(), target
-        if heading:
-            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.M)
-            assert heading in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+        assert not anchor or anchor in anchors(linked)
 
 
-def test_the_files_that_the_architecture_names_exist():
-    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    named = re.findall(r"`((?:scp_body|plexa_space)/[\w/.]*)`", text)
+def test_the_readme_links_to_every_page():
+    assert [page for page in PAGES if page != "README.md" and f"(docs/{page}" not in text("README.md")] == []
+
+
+def test_the_files_that_pages_name_exist():
+    folders = "scp_body|plexa_space|benchmarks|config|examples|scripts|test|.ci"
+    named = {
+        span for page in PAGES for span in spans(page) if re.fullmatch(rf"({folders})/[a-z\d_/.]*", span)
+    }
     assert len(named) > 15
     assert [path for path in named if not (ROOT / path).exists()] == []
+
+
+def test_every_block_is_in_a_language_that_is_checked():
+    languages = {language for page in PAGES for language, _ in FENCE.findall(text(page))}
+    assert languages <= {"", "python", "yaml", "json", "sh", "console"}
+
+
+def test_the_settings_page_is_current():
+    written = subprocess.check_output([sys.executable, "-X", "utf8", ROOT / "scripts" / "settings_page.py"])
+    assert written == PAGES["settings.md"].read_bytes(), "run scripts/settings_page.py > docs/settings.md"
