@@ -6,11 +6,9 @@ from typing import Annotated
 
 import typer
 
-from plexa_space.cli.common import JsonOption, Overrides, ScenarioArgument, json_output
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(check)
+from plexa_space.cli.options import JsonOption, Overrides, ScenarioArgument
+from plexa_space.cli.terminal import json_output
+from plexa_space.notation import counted
 
 
 def check(
@@ -40,5 +38,5 @@ def check(
                 {"ok": not problems, "problems": problems, "findings": [each._asdict() for each in findings]}
             )
         else:
-            print(f"\n{len(problems)} problem{'s' * (len(problems) > 1)}." if problems else "\nNo problems.")
+            print(f"\n{counted(len(problems), 'problem')}." if problems else "\nNo problems.")
     raise typer.Exit(1 if problems else 0)

@@ -6,11 +6,7 @@ from typing import Annotated
 
 import typer
 
-from plexa_space.cli.terminal import MemoryOption, SpaceOption, connected
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(dashboard)
+from plexa_space.cli.options import MemoryOption, SpaceOption, connected
 
 
 def dashboard(

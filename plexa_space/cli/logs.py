@@ -5,33 +5,23 @@ from __future__ import annotations
 import contextlib
 import json
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plexa_space.cli.common import JsonOption
-from plexa_space.cli.terminal import (
-    BodyOption,
-    Data,
-    MemoryOption,
-    SpaceOption,
-    clock_time,
-    connected,
-    report,
-    say,
-    spelled,
-)
+from plexa_space.cli.options import BodyOption, JsonOption, MemoryOption, SpaceOption, connected
+from plexa_space.cli.terminal import clock_time, report, say
+from plexa_space.notation import Data, spelled
 from scp_body.errors import InputError, unknown
 
+if TYPE_CHECKING:
+    from plexa_space.control import Client
+
 KINDS = ("brain_call", "refusal", "approval", "correction", "command", "goal", "stop", "decision", "event")
-_LIVE = {"decision": "decisions", "event": "events"}
+_LIVE_VERBS = {"decision": "decisions", "event": "events"}
 POLL_EVERY = 0.2
 FIRST_DECISIONS_WITHIN = 2.0
 """Seconds. Over ROS, bodies publish their decisions only once somebody has asked for them."""
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(logs)
 
 
 def logs(
@@ -54,29 +44,43 @@ def logs(
     Examples: plexa logs --follow
               plexa logs --kind decision --body cartpole -n 5
     """
-    from plexa_space.control.client import MAX_PAGE
-
     if kind and kind not in KINDS:
         raise InputError(unknown("kind", kind, KINDS))
-    verb, key = (_LIVE[kind],) * 2 if kind in _LIVE else ("trail", "entries")
-    filters = {"body": body} | ({} if kind in _LIVE else {"kind": kind})
-    with connected(space, memory) as client, contextlib.suppress(*[KeyboardInterrupt] * follow):
-        page = client.call(verb, limit=lines, **filters)
-        if kind == "decision" and page["catching_up"]:
-            deadline = time.monotonic() + FIRST_DECISIONS_WITHIN
-            while (
-                time.monotonic() < deadline
-                and len(client.call(verb, after=page["cursor"], limit=lines, **filters)[key]) < lines
-            ):
-                time.sleep(POLL_EVERY)
-            page = client.call(verb, limit=lines, **filters)
+    with connected(space, memory) as client:
+        entries, cursor = _last(client, kind, body, lines)
         if not follow:
-            report({"entries": page[key]}, as_json, lambda _: say(*(_line(each, kind) for each in page[key])))
-        while follow:
-            say(*(json.dumps(each) if as_json else _line(each, kind) for each in page[key]))
-            if len(page[key]) < MAX_PAGE:
-                time.sleep(POLL_EVERY)
-            page = client.call(verb, after=page["cursor"], limit=MAX_PAGE, **filters)
+            report({"entries": entries}, as_json, lambda _: say(*(_line(each, kind) for each in entries)))
+            return
+        from plexa_space.control.client import MAX_PAGE
+
+        with contextlib.suppress(KeyboardInterrupt):
+            while True:
+                say(*(json.dumps(each) if as_json else _line(each, kind) for each in entries))
+                if len(entries) < MAX_PAGE:
+                    time.sleep(POLL_EVERY)
+                page = _page(client, kind, body, MAX_PAGE, after=cursor)
+                entries, cursor = page["entries"], page["cursor"]
+
+
+def _page(client: Client, kind: str, body: str, limit: int, after: object = None) -> Data:
+    """What came after a cursor, or else the latest. Every kind has its list under `entries`."""
+    if verb := _LIVE_VERBS.get(kind):
+        page = client.call(verb, body=body, limit=limit, after=after)
+        return page | {"entries": page[verb]}
+    return client.call("trail", kind=kind, body=body, limit=limit, after=after)
+
+
+def _last(client: Client, kind: str, body: str, lines: int) -> tuple[list[Data], object]:
+    """The last entries, and the cursor after them. It waits for decisions that nobody had asked for."""
+    page = _page(client, kind, body, lines)
+    if page.get("catching_up"):
+        deadline, cursor = time.monotonic() + FIRST_DECISIONS_WITHIN, page["cursor"]
+        while (
+            time.monotonic() < deadline and len(_page(client, kind, body, lines, cursor)["entries"]) < lines
+        ):
+            time.sleep(POLL_EVERY)
+        page = _page(client, kind, body, lines)
+    return page["entries"], page["cursor"]
 
 
 def _line(entry: Data, kind: str) -> str:

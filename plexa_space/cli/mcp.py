@@ -7,12 +7,8 @@ from typing import Annotated
 
 import typer
 
-from plexa_space.cli.terminal import SpaceOption
+from plexa_space.cli.options import SpaceOption
 from scp_body.errors import MissingExtraError
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(mcp)
 
 
 def mcp(

@@ -3,40 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from plexa_space.cli import memory_views as views
-from plexa_space.cli.common import JsonOption
+from plexa_space.cli.options import JsonOption, MemoryOption, SpaceOption, connected
 from plexa_space.cli.status import show_tasks
-from plexa_space.cli.terminal import (
-    Data,
-    MemoryOption,
-    SpaceOption,
-    connected,
-    counted,
-    report,
-    say,
-    typed_rule,
-)
+from plexa_space.cli.terminal import report, say
+from plexa_space.notation import Data, counted, typed_rule
 from scp_body.errors import InputError
 
 if TYPE_CHECKING:
     from plexa_space.control import Client
 
+ABOUT = """See what was learned, ask why, and correct it, while running or in a stored memory.
+
+Example: plexa memory list --memory cartpole
+"""
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A JSON Lines file.")]
-
-
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    for command in (list_, tasks, why, teach, forget, adopt, export, import_):
-        group.command(command.__name__.rstrip("_"))(command)
-    about = "See what was learned, ask why, and correct it, while running or in a stored memory."
-    app.add_typer(group, name="memory", help=f"{about}\n\nExample: plexa memory list --memory cartpole")
 
 
 def list_(
@@ -123,12 +110,12 @@ def teach(
 
 
 def _read_rule(rule: str) -> Data:
-    from scp_body.loading import MAX_BYTES, parse_data, read_data
+    from scp_body.loading import parse_data, path_in, read_data
 
-    if rule == "-" or rule.lstrip().startswith("{"):
-        spec = parse_data(sys.stdin.read(MAX_BYTES) if rule == "-" else rule, "the rule")
+    if rule.lstrip().startswith("{"):
+        spec = parse_data(rule, "the rule")
     else:
-        spec = read_data(Path(rule).expanduser())
+        spec = read_data(path_in(Path(), "/dev/stdin" if rule == "-" else rule))
     if not isinstance(spec, dict):
         raise InputError(f"{rule}: a rule is a mapping, such as {{when: {{gap: < 0.3}}, then: stop}}")
     return spec
@@ -219,3 +206,6 @@ def _beside(client: Client) -> Iterator[Client]:
             yield stored
     else:
         yield client
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (list_, tasks, why, teach, forget, adopt, export, import_)

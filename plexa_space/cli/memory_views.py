@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from plexa_space.cli.terminal import Data, clock_time, counted, say, spelled, table
+from plexa_space.cli.terminal import clock_time, say, table
+from plexa_space.notation import Data, counted, spelled
 
 SITUATION_WIDTH = 80
 

@@ -23,10 +23,6 @@ TAKEN = ("plexa", "plexa_watchdog", "world", "true", "false", "null")
 """The names of other nodes, and words that YAML would not read as text."""
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(new)
-
-
 def new(folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Made if it is missing.")]) -> None:
     """Write an adapter and a scenario that run at once, to change into your own robot's."""
     folder = folder.expanduser()

@@ -7,10 +7,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from plexa_space.cli.terminal import as_text, measures
 from scp_body.brains import format_cost
 
 COUNTS = ("decisions", "local", "guesses", "brain_calls", "failures")
 ROW_EVERY = 5.0
+_BODY_PROBLEMS = {"stopped": "the emergency stop is latched: ", "fault": ""}
 _ROW = "{:>8}  {:>9}  {:>6}  {:>7}  {:>11}  {:>8}  {:>7}"
 
 
@@ -18,14 +20,6 @@ def _figures(label: str, counts: Mapping[str, Any], tick_hz: float) -> str:
     share = f"{counts['local'] / counts['decisions']:.0%}" if counts["decisions"] else "-"
     rest = (counts[name] for name in ("guesses", "brain_calls", "failures"))
     return _ROW.format(label, counts["decisions"], share, *rest, f"{tick_hz:.1f}")
-
-
-def _numbers(measures: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{name} {'-' if value is None else round(value, 1)}"
-        for name, value in measures.items()
-        if value is None or isinstance(value, (int, float))
-    ]
 
 
 class Progress:
@@ -79,8 +73,8 @@ class Progress:
         self._print(_figures("in all", result, result["tick_hz"]))
         if len(result["bodies"]) > 1:
             for name, body in result["bodies"].items():
-                measures = body.get("extras", {})
-                self._print("  ".join([_figures("", body, body["tick_hz"]), name, *_numbers(measures)]))
+                extras = measures(body.get("extras", {}))
+                self._print("  ".join([_figures("", body, body["tick_hz"]), name, *extras]))
         brain = result["brain"]
         if brain.get("scripted"):
             self._print("\nBrain: the scripted teacher, which is no LLM and costs nothing.")
@@ -93,10 +87,7 @@ class Progress:
                 body.get(key) and f"{name}: {label}{body[key]}" for key, label in _BODY_PROBLEMS.items()
             }
         for problem in sorted(filter(None, problems)):
-            self._print(f"Problem: {problem}")
+            self._print(f"Problem: {as_text(problem)}")
 
     def _print(self, text: str, end: str = "\n") -> None:
         print("\x1b[K" * self._live + text, end=end, flush=True)
-
-
-_BODY_PROBLEMS = {"stopped": "the emergency stop is latched: ", "fault": ""}

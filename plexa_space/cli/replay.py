@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plexa_space.cli.common import JsonOption, Overrides, json_output, scenario_from
+from plexa_space.cli.options import JsonOption, Overrides, scenario_from
+from plexa_space.cli.terminal import json_output, say, table
 from scp_body.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,10 +19,6 @@ if TYPE_CHECKING:
     from plexa_space.replay.recording import Recording
 
 COMPARED = (0.01, 0.02, 0.05, 0.1)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(replay)
 
 
 def replay(
@@ -69,11 +67,8 @@ def replay(
             file, decision, ignore or (), scenario_from(scenario, overrides) if scenario else None, body
         )
         chosen = _feed(recording, error_budget, save)
-        others = (
-            [each for each in COMPARED if each != chosen.error_budget]
-            if compare or (compare is None and not as_json)
-            else []
-        )
+        comparing = not as_json if compare is None else compare
+        others = [each for each in COMPARED if comparing and each != chosen.error_budget]
         results = sorted(
             [chosen, *(_feed(recording, each, False) for each in others)], key=lambda each: each.error_budget
         )
@@ -87,39 +82,34 @@ def replay(
 
 
 def _feed(recording: Recording, budget: float | None, save: bool) -> Savings:
+    """Replay at one budget, with a progress bar where a person is watching."""
+    if not sys.stderr.isatty():
+        return recording.replay(budget, save, lambda: None)
     from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task(
-            "replaying" if budget is None else f"budget {budget:g}", total=len(recording.rows)
-        )
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        label = "replaying" if budget is None else f"budget {budget:g}"
+        bar = progress.add_task(label, total=len(recording.rows))
         return recording.replay(budget, save, lambda: progress.advance(bar))
 
 
 def _show(chosen: Savings, results: Sequence[Savings], notes: Sequence[str]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    headings = ("error budget", "local", "brain calls", "of them audits", "wrong, of local")
-    table = Table(*(Column(heading, justify="right") for heading in headings), box=box.SIMPLE_HEAD)
-    for savings in results:
-        row = savings.summary()
-        table.add_row(
+    rows = [
+        (
             f"{row['error_budget']:g}",
             f"{row['local']:,} ({row['local_share']:.1%})",
             f"{row['brain_calls']:,}",
             f"{row['audits']:,}",
             f"{row['wrong']:,} ({row['wrong_share']:.1%})",
-            style="bold" if savings is chosen else None,
         )
-    row, console = chosen.summary(), Console(markup=False, highlight=False)
-    console.print(table)
-    console.print(
+        for row in (savings.summary() for savings in results)
+    ]
+    table(("error budget", "local", "brain calls", "of them audits", "wrong, of local"), rows)
+    row = chosen.summary()
+    say(
+        "",
         f"At a budget of {row['error_budget']:g}, {row['decisions']:,} decisions would have taken "
-        f"{row['brain_calls']:,} brain calls, with {row['wrong']:,} wrong local answers."
+        f"{row['brain_calls']:,} brain calls, with {row['wrong']:,} wrong local answers.",
+        *notes,
     )
-    for note in notes:
-        console.print(note)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plexa_space.cli.common import JsonOption, Overrides, ScenarioArgument, json_output
+from plexa_space.cli.options import JsonOption, Overrides, ScenarioArgument
+from plexa_space.cli.terminal import json_output
 from scp_body.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,10 +22,6 @@ if TYPE_CHECKING:
 
 Seconds = Annotated[float | None, typer.Option(help="End after this long. The default: run until Ctrl-C.")]
 Record = Annotated[str, typer.Option(metavar="FILE", help="Record the world, as `record:=FILE` does.")]
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(run)
 
 
 def run(

@@ -6,25 +6,9 @@ from typing import Annotated
 
 import typer
 
-from plexa_space.cli.common import JsonOption
-from plexa_space.cli.terminal import (
-    Data,
-    MemoryOption,
-    SpaceOption,
-    connected,
-    counted,
-    report,
-    say,
-    share,
-    signature,
-    spelled,
-    table,
-)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(status)
-    app.command()(bodies)
+from plexa_space.cli.options import JsonOption, MemoryOption, SpaceOption, connected
+from plexa_space.cli.terminal import report, say, table
+from plexa_space.notation import Data, counted, share, signature, spelled
 
 
 def status(space: SpaceOption = "", memory: MemoryOption = "", as_json: JsonOption = False) -> None:

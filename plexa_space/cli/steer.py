@@ -6,24 +6,10 @@ from typing import Annotated
 
 import typer
 
-from plexa_space.cli.common import JsonOption
-from plexa_space.cli.terminal import (
-    BodyOption,
-    Data,
-    SpaceOption,
-    connected,
-    parse_call,
-    report,
-    say,
-    spelled,
-    table,
-)
+from plexa_space.cli.options import BodyOption, JsonOption, SpaceOption, connected
+from plexa_space.cli.terminal import report, say, table
+from plexa_space.notation import Data, parse_call, spelled
 from scp_body.errors import InputError
-
-
-def register(app: typer.Typer) -> None:
-    for command in (stop, release, goal, approve, invoke):
-        app.command()(command)
 
 
 def stop(

@@ -15,8 +15,9 @@ from support.postgres import postgres_server, postgres_url  # noqa: F401
 from support.remote import Remote, until
 
 from plexa_space import Space
-from plexa_space.cli.terminal import parse_call
+from plexa_space.cli.progress import Progress
 from plexa_space.control import Reconnecting, connect
+from plexa_space.notation import parse_call
 from scp_body import InputError
 from scp_body.brains.base import Thought
 
@@ -303,3 +304,14 @@ def test_a_call_is_read_as_it_is_printed():
 def test_what_is_no_call_is_refused(text):
     with pytest.raises(InputError, match="is not a call"):
         parse_call(text)
+
+
+def test_a_runs_summary_spells_out_escapes_in_a_bodys_fault(capsys):
+    counts = dict.fromkeys(("decisions", "local", "guesses", "brain_calls", "failures"), 0)
+    body = counts | {"presence": "present", "tick_hz": 60.0, "fault": "\x1b[2Jgone"}
+    progress = Progress()
+    progress.update(
+        1.0, counts | {"bodies": {"cart": body}, "brain": {"scripted": True}, "storage_problem": ""}
+    )
+    progress.summarise()
+    assert r"Problem: cart: \x1b[2Jgone" in capsys.readouterr().out

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from nicegui import ui
 
-from plexa_space.cli.terminal import spelled
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page import corrections
 from plexa_space.dashboard.page.parts import attempt, box, button
+from plexa_space.notation import spelled
 
 SHOWN = 20
 

@@ -6,9 +6,9 @@ import itertools
 
 from nicegui import ui
 
-from plexa_space.cli.terminal import counted, share, spelled
 from plexa_space.dashboard.feed import Data
 from plexa_space.dashboard.page.parts import LAYERS, Open, box, cut
+from plexa_space.notation import counted, share, spelled
 
 
 def health(body: Data) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 
 from nicegui import ui
 
-from plexa_space.cli.terminal import counted, parse_call, signature, typed_rule
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page.parts import Form, attempt, cut, field
+from plexa_space.notation import counted, parse_call, signature, typed_rule
 from scp_body.errors import InputError
 from scp_body.loading import parse_data
 

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from nicegui import ui
 
-from plexa_space.cli.terminal import signature, spelled
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page import corrections
 from plexa_space.dashboard.page.parts import LAYERS, attempt, box, button, clock, cut
+from plexa_space.notation import signature, spelled
 
 LONGEST = 50_000
 """Characters of a prompt or a reply that are shown."""

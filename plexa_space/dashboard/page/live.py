@@ -5,12 +5,12 @@ from __future__ import annotations
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from plexa_space.cli.terminal import counted, share
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page.bodies import Bodies
 from plexa_space.dashboard.page.charts import all_charts
 from plexa_space.dashboard.page.details import Details
 from plexa_space.dashboard.page.parts import LAYERS, box, card, choice, clock, fill, offer, table
+from plexa_space.notation import counted, share
 from scp_body.brains.tally import format_cost
 
 ROWS = 20

@@ -6,11 +6,11 @@ import time
 
 from nicegui import ui
 
-from plexa_space.cli.terminal import spelled
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page import corrections
 from plexa_space.dashboard.page.details import Details
 from plexa_space.dashboard.page.parts import CELL, box, button, card, choice, clock, cut, fill, offer, table
+from plexa_space.notation import spelled
 
 PAGE = 25
 TASKS_EVERY = 30.0

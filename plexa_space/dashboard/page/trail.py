@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from plexa_space.cli.terminal import spelled
 from plexa_space.dashboard.feed import Feed
 from plexa_space.dashboard.page.details import Details
 from plexa_space.dashboard.page.parts import CELL, card, choice, clock, fill, table
+from plexa_space.notation import spelled
 
 KINDS = ("brain_call", "refusal", "approval", "correction", "stop", "goal", "command")
 ROWS = 30

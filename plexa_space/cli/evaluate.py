@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from plexa_space.cli.common import JsonOption, Overrides, ScenarioArgument, json_output, scenario_from
+from plexa_space.cli.options import JsonOption, Overrides, ScenarioArgument, scenario_from
+from plexa_space.cli.terminal import json_output, measures
 
 if TYPE_CHECKING:
     from plexa_space.scenario import Scenario
@@ -19,11 +20,7 @@ MOST_BODIES = 4
 """With more, the table shows their totals only."""
 
 
-def register(app: typer.Typer) -> None:
-    app.command("eval")(evaluate_scenario)
-
-
-def evaluate_scenario(
+def eval_(
     scenario: ScenarioArgument,
     overrides: Overrides = None,
     runs: Annotated[int, typer.Option(help="How many runs. The memory is kept between them.")] = 5,
@@ -117,8 +114,4 @@ def _extras(body: Mapping[str, Any]) -> list[str]:
     from plexa_space.sim.lockstep import COUNTS
 
     shown = (*COUNTS, "failures", "progress")
-    return [
-        f"{key} {'-' if value is None else round(value, 1)}"
-        for key, value in body.items()
-        if key not in shown and (value is None or isinstance(value, (int, float)))
-    ]
+    return measures({key: value for key, value in body.items() if key not in shown})
