@@ -8,6 +8,7 @@ from typing import Any
 
 from plexa_space.commands import Commands
 from plexa_space.members import Member, Roster
+from plexa_space.rules.casebook import Case
 from plexa_space.vertical_memory import VerticalMemory
 from scp_body.brains.base import Question, Thought
 from scp_body.clock import Clock
@@ -17,10 +18,13 @@ from scp_body.errors import InputError
 from scp_body.mailbox import Mailbox
 from scp_body.messages import Escalation, Event, Priority, Refusal, Reply
 from scp_body.records import TrailEntry, new_id
+from scp_body.situation import snapshot
 
 WAKE = "wake-"
 """Begins the id of a question that the space asks of its own accord, for an event or a new goal."""
 FIRST_RETRY, LONGEST_RETRY = 0.5, 30.0
+NO_RETRY = ("replaced", "no_decision", "shutdown", "no_brain")
+"""Refusals that asking again would not mend."""
 
 
 class Counsel:
@@ -68,14 +72,11 @@ class Counsel:
             other.manifest.tools and other.manifest.kind != kind for other in self._roster
         ):
             situation = {**member.last_seen()[0], **event.payload, "event": event.type}
-            self.wake(Escalation("", member.name, member.task.id, situation, event.priority))
+            self._wake(Escalation("", member.name, member.task.id, situation, event.priority))
 
-    def wake(self, cause: Escalation) -> None:
-        """Ask the brain with nobody waiting. With no body named, the cause is the goal."""
-        if self.consultant.brain is not None:
-            self.counts["wakes"] += 1
-            lane = (WAKE, cause.body, cause.priority == Priority.CRITICAL)
-            self.consultant.submit(replace(cause, id=WAKE + new_id(), bypass_cache=True), lane)
+    def wake_for_goal(self) -> None:
+        if self.goal and any(member.manifest.tools for member in self._roster):
+            self._wake(Escalation("", "", "", {}, Priority.HIGH))
 
     def question_for(self, escalation: Escalation) -> Question | Reply:
         # A rule may have been taught, or the goal changed, while this one was in the queue.
@@ -104,19 +105,12 @@ class Counsel:
             self._command(escalation, name, call)
         if asker is None or not reply.lesson or thought.decision is None:
             return reply
-        second_opinion = escalation.disputed is not None
-        facts = (asker.manifest, escalation.task, escalation.situation, thought.decision, thought.also_ok)
-        disputed = self._rules.observe(*facts, second_opinion=second_opinion, lesson=reply.lesson)
+        case = Case(snapshot(escalation.situation), thought.decision, tuple(thought.also_ok), reply.lesson)
+        disputed = self._rules.judge.observe(
+            asker.manifest, escalation.task, case, second_opinion=escalation.disputed is not None
+        )
         if thought.rule is not None and reply.answer:
-            try:
-                self._rules.teach(asker.manifest, escalation.task, thought.rule, reply.answer.why.origin)
-            except InputError as error:
-                text = f"refused the brain's rule: {error}"
-                self.record(
-                    TrailEntry(
-                        new_id(), self._clock.wall(), "refusal", asker.name, text, {"rule": thought.rule}
-                    )
-                )
+            self._teach(asker, escalation, thought.rule, reply.answer.why.origin)
         return replace(reply, disputed=disputed)
 
     def deliver(self, escalation: Escalation, reply: Reply) -> None:
@@ -128,32 +122,32 @@ class Counsel:
             return
         if member and reply.brain_calls:
             member.tell(Reply("", member.name, brain_calls=reply.brain_calls))
-        failed = reply.refusal and reply.refusal.code not in (
-            "replaced",
-            "no_decision",
-            "shutdown",
-            "no_brain",
-        )
-        if (
-            failed
-            and (escalation.priority == Priority.CRITICAL or member is None)
-            and escalation.body not in self._retries
-        ):
-            self._retries.add(escalation.body)
-            self._clock.after(
-                max(self._retry_in, reply.retry_after), lambda: self._mailbox.post(self._retry, escalation)
-            )
+        if reply.refusal and reply.refusal.code not in NO_RETRY:
+            self._retry_later(escalation, reply.retry_after)
+
+    def _wake(self, cause: Escalation) -> None:
+        """Ask the brain with nobody waiting. With no body named, the cause is the goal."""
+        if self.consultant.brain is not None:
+            self.counts["wakes"] += 1
+            lane = (WAKE, cause.body, cause.priority == Priority.CRITICAL)
+            self.consultant.submit(replace(cause, id=WAKE + new_id(), bypass_cache=True), lane)
+
+    def _retry_later(self, cause: Escalation, least: float) -> None:
+        """A new goal and a CRITICAL event outlive a failed brain call."""
+        if (not cause.body or cause.priority == Priority.CRITICAL) and cause.body not in self._retries:
+            self._retries.add(cause.body)
+            self._clock.after(max(self._retry_in, least), lambda: self._mailbox.post(self._retry, cause))
             self._retry_in = min(2 * self._retry_in, LONGEST_RETRY)
 
     def _retry(self, cause: Escalation) -> None:
         self._retries.discard(cause.body)
         member = self._roster.present(cause.body)
         if not cause.body:
-            self.wake(cause)
+            self._wake(cause)
         elif member and any(
             event.priority == Priority.CRITICAL for event in member.view(self._clock.now()).events
         ):
-            self.wake(replace(cause, situation={**cause.situation, **member.last_seen()[0]}))
+            self._wake(replace(cause, situation={**cause.situation, **member.last_seen()[0]}))
 
     def _without_brain(self, escalation: Escalation) -> Reply | None:
         member = self._roster.get(escalation.body)
@@ -165,7 +159,14 @@ class Counsel:
         if answer is None:
             return None
         self.counts["rule_answers"] += 1
-        return Reply("", "", answer, audit=self._rules.audit_due(answer))
+        return Reply("", "", answer, audit=self._rules.judge.audit_due(answer))
+
+    def _teach(self, asker: Member, escalation: Escalation, spec: object, origin: str) -> None:
+        try:
+            self._rules.judge.teach(asker.manifest, escalation.task, spec, origin)
+        except InputError as error:
+            text = f"refused the brain's rule: {error}"
+            self.record(TrailEntry(new_id(), self._clock.wall(), "refusal", asker.name, text, {"rule": spec}))
 
     def _command(self, escalation: Escalation, name: str, call: ToolCall) -> None:
         """Pass on a call of the brain's, with what it saw, so that the body can tell if it is stale."""

@@ -71,8 +71,7 @@ class Fleet:
     def catch_up(self, member: Member, holdings: Holdings) -> None:
         """Bring a body that has just joined, or changed its task, level with the fleet."""
         task = holdings.task.id
-        if former := self._backlogs.get(member.name):
-            former.end()
+        self.drop(member.name)
         backlog = Backlog(member.name, task, member.tell, self._storage, self._clock, self._mailbox)
         self._backlogs[member.name] = backlog
 
@@ -80,7 +79,7 @@ class Fleet:
             self._clock.spawn(lambda: self._compare(holdings), lambda found: self._mailbox.post(done, found))
 
         def done(difference: Future[_Difference]) -> None:
-            if member.left or member.task.id != task or self._backlogs[member.name] is not backlog:
+            if member.task.id != task or self._backlogs.get(member.name) is not backlog:
                 return
             if difference.exception():
                 self._clock.after(RETRY_EVERY, compare)
@@ -91,6 +90,11 @@ class Fleet:
             backlog.add(found.missing, found.evidence)
 
         compare()
+
+    def drop(self, body: str) -> None:
+        """Send a body no more of what it lacks."""
+        if backlog := self._backlogs.pop(body, None):
+            backlog.end()
 
     def _fan_out(self, peers: list[Member], share: Share, at_once: int) -> None:
         for member in peers[:at_once]:

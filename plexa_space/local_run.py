@@ -77,8 +77,6 @@ class LocalRunner:
             self._show(time.monotonic() - began, _stats(space))
         lasted = time.monotonic() - began
         space.stop()
-        for body in space.bodies.values():
-            space.receive(body.status())
         self._show(lasted, _stats(space))
 
     def _end(self, *_: object) -> None:

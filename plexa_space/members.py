@@ -16,20 +16,19 @@ from scp_body.records import Task, new_id
 log = logging.getLogger("plexa_space")
 LOST_AFTER = 2.0
 """Seconds without a word, after which a body in another process counts as lost."""
+Peek = Callable[[], tuple[dict[str, Any], float]]
+"""Gives the state and steady time of a body in this process, without waiting for its turn."""
 
 
 @dataclass(eq=False)
 class Member:
-    """One body. `session` names this stay in the space: when it changes, the body says all it holds.
-
-    `peek` gives the state and steady time of a body in this process, without waiting for its turn.
-    """
+    """One body. `session` names this stay in the space: when it changes, the body says all it holds."""
 
     manifest: Manifest
     task: Task
     send: ToBodyLink
     heard: float
-    peek: Callable[[], tuple[dict[str, Any], float]] | None = None
+    peek: Peek | None = None
     session: str = field(default_factory=new_id)
     status: Status | None = None
     left: bool = False

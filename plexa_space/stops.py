@@ -18,14 +18,12 @@ class Stops:
     """Bodies latch a stop themselves. So where the stored one cannot be read, it is applied once it can."""
 
     def __init__(self, hub: Hub, space: str) -> None:
-        self.missed_start = False
         self._hub = hub
         self._flag = f"stop/space:{space}"
         self._overruled = False
         try:
             hub.stopped = self._read()
         except StorageError:
-            self.missed_start = True
             self._read_later()
 
     def latch(self, reason: str, body: str | None) -> None:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import logging
 import random
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from plexa_space.rules.casebook import Case
 from plexa_space.rules.judge import Judge
-from plexa_space.rules.library import Library
+from plexa_space.rules.library import Library, Listener
 from plexa_space.rules.restoring import recall
 from plexa_space.rules.vetting import vet
 from scp_body.clock import REAL_CLOCK, Clock
@@ -21,10 +18,10 @@ from scp_body.errors import InputError
 from scp_body.guardrails import Guardrail, consult
 from scp_body.memory.evidence import check_budget
 from scp_body.messages import Manifest, Refusal
-from scp_body.records import Lesson, Outcome, Record, Removal, StoredRule, TrailEntry, new_id
+from scp_body.records import Record, Removal, StoredRule, TrailEntry, new_id
 from scp_body.rules import HUMAN, parse_rule
 from scp_body.rules.variable import Variable, plain
-from scp_body.situation import Situation, snapshot
+from scp_body.situation import Situation
 from scp_body.storage import Storage, StorageError, open_storage
 
 log = logging.getLogger("plexa_space")
@@ -60,17 +57,15 @@ class VerticalMemory:
             None if allowed_variables is None else frozenset(Variable(n).name for n in allowed_variables)
         )
         tie = None if tie is None else decision_from_data(tie)
-        self.on_change: Callable[[StoredRule | Removal], object] | None = None
-        """Hears of each new rule and each removal made here, on the thread that made it."""
         self.storage = location if isinstance(location, Storage) else open_storage(location, clock=clock)
         self._owns_storage = self.storage is not location
         self._clock = clock
-        self._rng = rng or random.Random()
-        self._lock = threading.Lock()
         self._library = Library(self.storage, clock, tie, max_rules)
-        self._judge = Judge(self._library, budget, clock)
+        self._lock = self._library.lock
+        self.judge = Judge(self._library, budget, self.allowed_variables, clock, rng or random.Random())
+        """What a space tells of the brain's answers and of outcomes."""
         self._guardrails: tuple[Guardrail, ...] = ()
-        self._counts = dict.fromkeys(("taught", "refused", "audits", "replaced", "forbidden"), 0)
+        self._counts = dict.fromkeys(("replaced", "forbidden"), 0)
         self._hits = self._misses = 0
         self._closed = missed_start = False
         try:
@@ -93,10 +88,9 @@ class VerticalMemory:
         for name, value in (("kind", kind), ("origin", origin), ("task", task or "any")):
             if not (isinstance(value, str) and value.strip() and value.isprintable()):
                 raise InputError(f"{name} is {value!r:.60}; it must be a name")
-        if self._closed:
-            raise InputError("this VerticalMemory is closed, so the rule would be lost")
+        self._check_open()
         rule = parse_rule(spec, self.allowed_variables)
-        with self._changing():
+        with self._library.changing():
             return self._library.store(kind, "" if origin == HUMAN else task or "", rule, origin)
 
     def evaluate(
@@ -136,18 +130,13 @@ class VerticalMemory:
             raise InputError(f"{rule!r:.60} is neither an answer nor the id of a rule")
         if isinstance(rule, Answer) and (not rule.why.rule or rule.why.note.startswith(_REPLACED)):
             return
-        identity = rule if isinstance(rule, str) else rule.why.rule
-        with self._changing():
-            if kept := self._library.kept.get(identity):
-                self._judge.record_outcome(kept, bool(success), kept.stored.task)
-            elif not self._library.has_removed(identity):
-                raise InputError(
-                    f"no rule has the id {identity!r:.60}; give an answer, or what store returned"
-                )
+        self._check_open()
+        self.judge.record_outcome(rule if isinstance(rule, str) else rule.why.rule, bool(success))
 
     def forget(self, rule_id: str, reason: str = "a person removed it") -> bool:
         """Remove a rule, here and wherever it was copied. Returns whether there was one."""
-        with self._changing():
+        self._check_open()
+        with self._library.changing():
             return self._library.remove(rule_id, reason)
 
     def rules(self, kind: str | None = None) -> list[StoredRule]:
@@ -164,6 +153,7 @@ class VerticalMemory:
                 "human": sum(map(len, library.humans.values())),
                 "hits": self._hits,
                 "misses": self._misses,
+                **self.judge.counts,
                 **self._counts,
                 **library.counts,
             }
@@ -184,89 +174,45 @@ class VerticalMemory:
         """Raise InputError unless the rule is well formed, and fits the body's tools and variables."""
         vet(manifest, spec, situation, self.allowed_variables)
 
-    def observe(
-        self,
-        manifest: Manifest,
-        task: str,
-        situation: Situation,
-        decision: Decision,
-        also_ok: Iterable[Decision] = (),
-        second_opinion: bool = False,
-        lesson: str = "",
-    ) -> Decision | None:
-        """Weigh an answer of the brain's. Returns a rule's differing answer, to be put to it once more.
-
-        `lesson` is the id that bodies learn the answer under.
-        """
-        case = Case(snapshot(situation), decision, tuple(also_ok), lesson)
-        with self._changing():
-            return self._judge.observe(manifest, task, case, second_opinion)
-
-    def observe_outcome(self, manifest: Manifest, outcome: Outcome) -> None:
-        """Weigh how a decision ended, whatever its source."""
-        with self._changing():
-            self._judge.observe_outcome(manifest, outcome)
-
-    def teach(self, manifest: Manifest, task: str, spec: object, origin: str) -> str:
-        """Keep a rule that came with the answer just observed. Raises InputError to refuse it."""
-        with self._changing():
-            library, case = self._library, self._judge.casebooks[task].newest
-            origin = "brain" if origin == HUMAN else origin
-            try:
-                rule = vet(manifest, spec, case and case.situation, self.allowed_variables)
-                for scope in (task, ""):
-                    if known := library.find(manifest.kind, scope, rule, origin):
-                        return known.stored.id
-                self._judge.admit(manifest, task, rule)
-                identity = library.teach(manifest.kind, task, rule, origin)
-            except InputError:
-                self._counts["refused"] += 1
-                raise
-            self._counts["taught"] += 1
-            return identity
-
     def answer(self, manifest: Manifest, task: str, situation: Situation) -> Answer | None:
         """Like `evaluate`, but None where the error budget calls for the brain."""
-        with self._changing():
-            self._library.latest_task[manifest.kind] = task
-            answer = self._judge.answer(manifest, task, situation)
-            if answer is None:
-                self._misses += 1
-                return None
-            self._hits += 1
-        return self._guard(situation, answer) if self._guardrails else answer
-
-    def audit_due(self, answer: Answer) -> bool:
-        """Whether to have the brain check this answer. A person's rule is not the brain's to judge."""
+        answer = self.judge.answer(manifest, task, situation)
         with self._lock:
-            kept = self._library.kept.get(answer.why.rule)
-            due = bool(kept and not kept.human and self._rng.random() < self._judge.audit_rate(kept))
-            self._counts["audits"] += due
-            return due
+            self._hits += answer is not None
+            self._misses += answer is None
+        return self._guard(situation, answer) if answer and self._guardrails else answer
 
     def human_rules(self, kind: str) -> tuple[StoredRule, ...]:
         with self._lock:
             return tuple(kept.stored for kept in self._library.humans.get(kind, {}).values())
 
-    def failures(self, task: str) -> tuple[Outcome, ...]:
-        """The decisions that have lately failed on a task, in earlier runs too, the oldest first."""
-        with self._lock:
-            return tuple(self._judge.casebooks[task].failures)
+    def listen(self, listener: Listener) -> Callable[[], None]:
+        """Have `listener` hear of new rules, of removals and of all that is absorbed. Returns a way to stop.
 
-    def absorb(self, records: Iterable[Record]) -> None:
-        """Take in what is in the storage already. Nothing is written or announced."""
+        It is called on the thread that made the change.
+        """
+        library = self._library
+
+        def unlisten() -> None:
+            with self._lock:
+                library.listeners = tuple(each for each in library.listeners if each is not listener)
+
         with self._lock:
-            casebooks = self._judge.casebooks
-            for record in records:
-                if isinstance(record, (StoredRule, Removal)):
+            library.listeners += (listener,)
+        return unlisten
+
+    def absorb(self, records: Sequence[Record]) -> None:
+        """Take in records that are in the storage already. What others write comes here by itself."""
+        for record in records:
+            if isinstance(record, (StoredRule, Removal)):
+                with self._lock:
                     self._library.absorb(record)
-                if isinstance(record, Removal) and record.task in casebooks:
-                    casebooks[record.task].drop(record.id)
-                elif isinstance(record, Lesson):
-                    case = Case(record.situation, record.decision, record.also_ok, record.id)
-                    casebooks[record.task].add(case)
-                elif isinstance(record, Outcome):
-                    casebooks[record.task].fail(record)
+        self.judge.absorb(records)
+        self._library.announce(records)
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise InputError("this VerticalMemory is closed, so the change would be lost")
 
     def _guard(self, situation: Situation, answer: Answer) -> Answer | None:
         word = consult(self._guardrails, situation, answer.decision)
@@ -282,13 +228,3 @@ class VerticalMemory:
         if forbidden.bit_count() == 1:
             log.warning("%s (%d refused so far)", text, forbidden)
         return None
-
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        """Hold the lock, and announce the changes once it is free."""
-        with self._lock:
-            yield
-            changes, self._library.changes = self._library.changes, []
-        for change in changes:
-            if self.on_change:
-                self.on_change(change)

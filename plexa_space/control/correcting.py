@@ -19,8 +19,6 @@ from scp_body.storage import Storage, adopt, export_jsonl, import_jsonl
 if TYPE_CHECKING:
     from plexa_space.space import Space
 
-_SHARED = (Lesson, StoredRule, Removal)
-
 
 class Correcting:
     """Each returns when the change is in the storage."""
@@ -38,12 +36,15 @@ class Correcting:
         present = {manifest.body: manifest.kind for manifest in space.manifests()}
         latest = latest_by_kind(self._tasks.all())
         known = {*present.values(), *latest, *self._storage.count_by(StoredRule, "kind")}
-        likely = set(present.values()) or known
-        if not kind and len(likely) != 1:
-            raise InputError(
-                f"say which kind of body the rule is for: {', '.join(sorted(likely)) or 'none is known'}"
-            )
-        kind = kind if kind in known else present.get(kind, kind) or likely.pop()
+        if not kind:
+            likely = sorted(set(present.values()) or known)
+            if len(likely) != 1:
+                raise InputError(
+                    f"say which kind of body the rule is for: {', '.join(likely) or 'none is known'}"
+                )
+            kind = likely[0]
+        elif kind not in known:
+            kind = present.get(kind, kind)
         if known and kind not in known:
             raise InputError(unknown("kind of body", kind, known))
         if kind in latest and kind not in present.values():
@@ -58,11 +59,8 @@ class Correcting:
 
         A lesson's `twins` go with it: those of its task that say the same in the same situation.
         """
-        held = {identity for kind in (Lesson, StoredRule) for identity in self._storage.ids(kind, ids=ids)}
         gone = set(self._storage.ids(Removal, ids=ids))
-        if strange := [identity for identity in ids if identity not in held | gone]:
-            raise InputError(f"no lesson or rule has the id {strange[0]!r:.80}; nothing was forgotten")
-        forgotten = [identity for identity in dict.fromkeys(ids) if identity in held]
+        forgotten = [identity for identity in dict.fromkeys(ids) if identity not in gone]
         twins = self._space().forget(forgotten, reason or "a person removed it")
         self._storage.flush()
         return {"forgotten": forgotten, "twins": twins, "already": sorted(gone)}
@@ -106,12 +104,12 @@ class Correcting:
     def _spreading(self) -> Iterator[None]:
         """A space hears by itself only of what others write to its storage."""
         space, storage = self._space(), self._storage
-        before = {kind: set(storage.ids(kind)) for kind in _SHARED} if space.manifests() else {}
-        rules = set(storage.ids(StoredRule))
+        kinds = (StoredRule, Removal, Lesson) if space.manifests() else (StoredRule, Removal)
+        before = {kind: set(storage.ids(kind)) for kind in kinds}
         yield
-        for kind, held in ({StoredRule: rules} | before).items():
+        for kind, held in before.items():
             if new := [identity for identity in storage.ids(kind) if identity not in held]:
-                space.absorb(storage.load(kind, ids=new))
+                space.rules.absorb(storage.load(kind, ids=new))
 
 
 def _manifest_of(task: Task) -> Manifest:

@@ -37,7 +37,8 @@ class RuleChanges:
             while self._heard:
                 time, change = self._heard.popleft()
                 if isinstance(change, Removal):
-                    self._changes.append((time, change, self._confidence.pop(change.id, None)))
+                    if change.id in self._confidence:  # Else it is a lesson's.
+                        self._changes.append((time, change, self._confidence.pop(change.id)))
                 elif change.id not in self._confidence:
                     self._note(time, change)
             if self._clock.now() >= self._next_look:

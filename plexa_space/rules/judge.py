@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import random
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from plexa_space.rules.casebook import Case, Casebook, key_of
+from plexa_space.rules.casebook import MAX_CASES, Case, Casebook, key_of
 from plexa_space.rules.footing import Footing
 from plexa_space.rules.kept import Kept
 from plexa_space.rules.library import Library
+from plexa_space.rules.vetting import vet
 from scp_body.clock import Clock
 from scp_body.decision import MEMORY_SOURCES, Answer, Decision
 from scp_body.errors import InputError
 from scp_body.messages import Manifest
-from scp_body.records import Outcome
-from scp_body.rules import Rule
+from scp_body.records import Lesson, Outcome, Record, Removal
+from scp_body.rules import HUMAN, Rule
 from scp_body.rules.book import choose
 from scp_body.situation import Situation
 
@@ -36,39 +39,115 @@ class _Dispute(NamedTuple):
 
 
 class Judge:
-    """Not thread-safe."""
+    """Safe from any thread. `allowed` are the variables that rules may read, or None for the body's own."""
 
-    def __init__(self, library: Library, budget: float, clock: Clock) -> None:
+    def __init__(
+        self,
+        library: Library,
+        budget: float,
+        allowed: Collection[str] | None,
+        clock: Clock,
+        rng: random.Random,
+    ) -> None:
         self.budget = budget
+        self.counts = dict.fromkeys(("taught", "refused", "audits"), 0)
         self.casebooks: defaultdict[str, Casebook] = defaultdict(Casebook)
         self._library = library
+        self._allowed = allowed
         self._clock = clock
+        self._rng = rng
         self._footings: dict[tuple[Rule, str], Footing] = {}
         self._with_outcomes: set[str] = set()
         self._disputes: dict[tuple[str, str], _Dispute] = {}
 
     def answer(self, manifest: Manifest, task: str, situation: Situation) -> Answer | None:
         """The answer of the foremost rule whose record lets it serve here."""
-        self._casebook(manifest, task)
-        self._lapse_disputes()
-        serving = (
-            (entry, scored)
-            for entry, scored in islice(self._library.matches(manifest.kind, task, situation), MAX_WEIGHED)
-            if self._serves(self._library.kept[entry.stored.id], manifest, task, situation, scored[0] or "")
-        )
-        return choose(serving, self._library.tie)
+        library = self._library
+        with library.changing():
+            library.latest_task[manifest.kind] = task
+            self._casebook(manifest, task)
+            self._lapse_disputes()
+            serving = (
+                (entry, scored)
+                for entry, scored in islice(library.matches(manifest.kind, task, situation), MAX_WEIGHED)
+                if self._serves(library.kept[entry.stored.id], manifest, task, situation, scored[0] or "")
+            )
+            return choose(serving, library.tie)
 
-    def audit_rate(self, kept: Kept) -> float:
-        return kept.audit_rate(self.budget, kept.stored.task in self._with_outcomes)
+    def audit_due(self, answer: Answer) -> bool:
+        """Whether to have the brain check this answer. A person's rule is not the brain's to judge."""
+        with self._library.lock:
+            kept = self._library.kept.get(answer.why.rule)
+            if kept is None or kept.human:
+                return False
+            due = self._rng.random() < kept.audit_rate(self.budget, kept.stored.task in self._with_outcomes)
+            self.counts["audits"] += due
+            return due
 
-    def admit(self, manifest: Manifest, task: str, rule: Rule) -> None:
-        """Raise InputError if a new rule is at odds with what the brain itself has answered."""
-        self._casebook(manifest, task)
-        if contradiction := self._footing(rule, task).contradiction(self.budget):
-            raise InputError(contradiction)
+    def observe(
+        self, manifest: Manifest, task: str, case: Case, *, second_opinion: bool = False
+    ) -> Decision | None:
+        """Weigh an answer of the brain's. Returns a rule's differing answer, to be put to it once more."""
+        with self._library.changing():
+            return self._observe(manifest, task, case, second_opinion)
 
-    def observe(self, manifest: Manifest, task: str, case: Case, second_opinion: bool) -> Decision | None:
-        """Weigh an answer of the brain's. Returns a rule's decision that it should be shown."""
+    def teach(self, manifest: Manifest, task: str, spec: object, origin: str) -> str:
+        """Keep a rule that came with the answer just observed. Raises InputError to refuse it."""
+        library, origin = self._library, "brain" if origin == HUMAN else origin
+        with library.changing():
+            case = self._casebook(manifest, task).newest
+            try:
+                rule = vet(manifest, spec, case and case.situation, self._allowed)
+                for scope in (task, ""):
+                    if known := library.find(manifest.kind, scope, rule, origin):
+                        return known.stored.id
+                if contradiction := self._footing(rule, task).contradiction(self.budget):
+                    raise InputError(contradiction)
+                identity = library.teach(manifest.kind, task, rule, origin)
+            except InputError:
+                self.counts["refused"] += 1
+                raise
+            self.counts["taught"] += 1
+            return identity
+
+    def observe_outcome(self, manifest: Manifest, outcome: Outcome) -> None:
+        """Weigh how a decision ended, whatever its source."""
+        with self._library.changing():
+            self._observe_outcome(manifest, outcome)
+
+    def record_outcome(self, rule_id: str, success: bool) -> None:
+        """Count how an answer of this rule's ended. The rule may have gone."""
+        with self._library.changing():
+            if kept := self._library.kept.get(rule_id):
+                self._count_outcome(kept, success, kept.stored.task)
+            elif not self._library.has_removed(rule_id):
+                raise InputError(
+                    f"no rule has the id {rule_id!r:.60}; give an answer, or what store returned"
+                )
+
+    def failures(self, task: str) -> tuple[Outcome, ...]:
+        """The decisions that have lately failed on a task, in earlier runs too, the oldest first."""
+        with self._library.lock:
+            return tuple(self.casebooks[task].failures)
+
+    def absorb(self, records: Sequence[Record]) -> None:
+        """Take in lessons, failures and removals that are in the storage already."""
+        to_come = Counter(record.task for record in records if isinstance(record, Lesson))
+        for record in records:
+            if isinstance(record, Lesson):
+                to_come[record.task] -= 1
+                if to_come[record.task] >= MAX_CASES:  # Later ones would push it out.
+                    continue
+            with self._library.lock:  # Not around them all, since a tick may be waiting for it.
+                if isinstance(record, Lesson):
+                    case = Case(record.situation, record.decision, record.also_ok, record.id)
+                    self.casebooks[record.task].add(case)
+                elif isinstance(record, Outcome):
+                    self.casebooks[record.task].fail(record)
+                elif isinstance(record, Removal) and record.task in self.casebooks:
+                    self.casebooks[record.task].drop(record.id)
+
+    def _observe(self, manifest: Manifest, task: str, case: Case, second_opinion: bool) -> Decision | None:
         book, key = self._casebook(manifest, task), (task, key_of(case.situation))
         book.add(case)
         if dispute := self._disputes.pop(key, None):
@@ -88,7 +167,7 @@ class Judge:
         self._lapse_disputes()
         return next(iter(contradicted.values()), None)
 
-    def observe_outcome(self, manifest: Manifest, outcome: Outcome) -> None:
+    def _observe_outcome(self, manifest: Manifest, outcome: Outcome) -> None:
         book, own = self._casebook(manifest, outcome.task), self._library.kept.get(outcome.rule)
         self._with_outcomes.add(outcome.task)
         failed = not outcome.success and outcome.source in {*MEMORY_SOURCES, "brain", "rule"}
@@ -97,7 +176,7 @@ class Judge:
         decided = own and own.rule.decide(outcome.situation)
         # Where a guardrail or a person put another decision in its place, the rule was not tried.
         if own and decided and book.agreement.agree(decided, outcome.decision):
-            self.record_outcome(own, outcome.success, outcome.task)
+            self._count_outcome(own, outcome.success, outcome.task)
         if not failed:
             return
         # Only the failures of other sources are heard of, so they would wear down any rule in time.
@@ -105,9 +184,9 @@ class Judge:
         for kept, decision in self._covering(manifest.kind, outcome.task, outcome.situation):
             unproven = kept is not own and (kept.young or kept.doubted)
             if unproven and book.agreement.agree(decision, outcome.decision):
-                self.record_outcome(kept, False, outcome.task)
+                self._count_outcome(kept, False, outcome.task)
 
-    def record_outcome(self, kept: Kept, success: bool, task: str) -> None:
+    def _count_outcome(self, kept: Kept, success: bool, task: str) -> None:
         kept.ended(success, self.budget)
         self._update(kept, task, kept.fault(self.budget))
 

@@ -6,7 +6,9 @@ import hashlib
 import heapq
 import itertools
 import logging
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from plexa_space.rules.kept import Kept
@@ -14,7 +16,7 @@ from scp_body.clock import Clock
 from scp_body.decision import Answer, Decision
 from scp_body.errors import InputError
 from scp_body.memory.evidence import Evidence
-from scp_body.records import Removal, StoredRule, new_id
+from scp_body.records import Record, Removal, StoredRule, new_id
 from scp_body.rules import HUMAN, Rule, RuleBook, RuleError, parse_rule
 from scp_body.rules.book import Match, choose
 from scp_body.situation import Situation
@@ -28,16 +30,18 @@ RETIRED, EVICTED = "retired: ", "evicted: "
 """How the reason of a removal begins, where no person made it."""
 BARRED_FOR = 3600.0
 """Seconds before the brain may teach a retired rule again. It doubles at each retirement."""
+Listener = Callable[[Sequence[Record]], object]
 
 
 class Library:
-    """Not thread-safe. New rules and removals gather in `changes` for its owner to announce."""
+    """Read it while holding `lock`, and change it within `changing`."""
 
     def __init__(self, storage: Storage, clock: Clock, tie: Decision | None, max_rules: int) -> None:
+        self.lock = threading.Lock()
+        self.listeners: tuple[Listener, ...] = ()
         self.kept: dict[str, Kept] = {}
         self.humans: dict[str, dict[str, Kept]] = {}
         self.latest_task: dict[str, str] = {}
-        self.changes: list[StoredRule | Removal] = []
         self.counts = dict.fromkeys(("retired", "evicted"), 0)
         self.tie = tie
         self._storage = storage
@@ -46,6 +50,20 @@ class Library:
         self._books: dict[str, dict[str, RuleBook]] = {}
         self._by_digest: dict[str, Kept] = {}
         self._removed: dict[str, Removal] = {}
+        self._changes: list[Record] = []
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Hold the lock, and announce new rules and removals once it is free."""
+        with self.lock:
+            yield
+            changes, self._changes = self._changes, []
+        if changes:
+            self.announce(changes)
+
+    def announce(self, records: Sequence[Record]) -> None:
+        for listener in self.listeners:
+            listener(records)
 
     def evaluate(self, kind: str, task: str | None, situation: Situation) -> Answer | None:
         """The foremost rule's answer, whatever its record. With no task, under the kind's latest."""
@@ -114,7 +132,7 @@ class Library:
         """Remove a rule or a lesson for good."""
         removal = Removal(identity, task, reason, self._clock.wall())
         self._storage.put(removal)
-        self.changes.append(removal)
+        self._changes.append(removal)
         self.absorb(removal)
 
     def absorb(self, record: StoredRule | Removal) -> None:
@@ -164,7 +182,7 @@ class Library:
             self.latest_task[stored.kind] = stored.task
         if new:
             self._storage.put(stored)
-            self.changes.append(stored)
+            self._changes.append(stored)
 
     def _take_out(self, kept: Kept) -> None:
         stored = kept.stored

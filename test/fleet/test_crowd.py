@@ -96,7 +96,7 @@ def test_a_tick_is_not_kept_at_serving_the_spaces_other_messages():
 def test_a_crowd_can_be_stopped_from_within_a_tick(crowd):
     space, bodies = crowd
     bodies[0].on_tick = space.stop
-    until(lambda: all(ticker.ended for ticker in space._tickers.values()))
+    until(lambda: all(ticker.ended for ticker in space._local._tickers.values()))
     assert {body.calls[-1].tool for body in bodies} == {"stop"}
 
 

@@ -130,7 +130,7 @@ def test_a_persons_rule_serves_anywhere_and_the_brain_does_not_judge_it():
     assert not any(desk.hear({"gap": gap}, "stop") for gap in range(2, 9))
     answer = desk.memory.answer(ROBOT, TASK, {"gap": 9})
     assert (answer.decision, len(desk.memory.human_rules(ROBOT.kind))) == ("go", 1)
-    assert not any(desk.memory.audit_due(answer) for _ in range(500))
+    assert not any(desk.memory.judge.audit_due(answer) for _ in range(500))
 
 
 def test_a_retired_rule_comes_back_only_later_and_one_that_a_person_removed_never():
@@ -164,7 +164,7 @@ def test_a_failed_first_guess_gives_way_to_its_correction_for_good():
     assert storage.count(Removal) == 2
 
     desk = Desk(ROBOT, storage)
-    assert [failure.decision for failure in desk.memory.failures(TASK)] == ["go"]
+    assert [failure.decision for failure in desk.memory.judge.failures(TASK)] == ["go"]
     assert not any(desk.hear({**JACK, "gap": gap}, "go") for gap in range(6, 10))
     assert desk.says(**JACK) == "turn"
 
@@ -237,18 +237,18 @@ def test_a_new_rule_is_audited_less_where_outcomes_will_judge_it():
     desk = Desk(SERVICE)
     desk.hear({"gap": 5}, "go", GO)
     answer = desk.memory.answer(SERVICE, TASK, {"gap": 5})
-    without = sum(desk.memory.audit_due(answer) for _ in range(4000))
+    without = sum(desk.memory.judge.audit_due(answer) for _ in range(4000))
     desk.ended({"gap": 0}, "turn", True)
-    assert 0 < sum(desk.memory.audit_due(answer) for _ in range(4000)) < without / 2
+    assert 0 < sum(desk.memory.judge.audit_due(answer) for _ in range(4000)) < without / 2
 
 
 def test_audits_thin_out_but_never_end_and_what_is_remembered_is_bounded():
     desk = Desk(SERVICE)
     desk.hear({"gap": 5}, "go", GO)
     answer = desk.memory.answer(SERVICE, TASK, {"gap": 5})
-    at_first = sum(desk.memory.audit_due(answer) for _ in range(4000))
+    at_first = sum(desk.memory.judge.audit_due(answer) for _ in range(4000))
     for n in range(1000):
         desk.hear({"gap": 2 + n / 1000}, "go", lesson=str(n))
-    assert 0 < sum(desk.memory.audit_due(answer) for _ in range(4000)) < at_first / 5
-    book = desk.memory._judge.casebooks[TASK]
+    assert 0 < sum(desk.memory.judge.audit_due(answer) for _ in range(4000)) < at_first / 5
+    book = desk.memory.judge.casebooks[TASK]
     assert len(book.cases) == len(book.lessons) == MAX_CASES

@@ -108,7 +108,7 @@ def test_a_persons_rule_wins_among_many_and_is_never_evicted_or_retired(clock, t
 
 def test_confidence_follows_outcomes_and_a_rule_that_keeps_failing_is_retired(memory):
     heard, seen = [], []
-    memory.on_change = lambda change: heard.append((type(change), len(memory.rules())))
+    memory.listen(lambda changes: heard.extend((type(change), len(memory.rules())) for change in changes))
     memory.store("k", when(x="> 0"))
     for success in (True, False, False, False):
         answer = memory.evaluate("k", X)

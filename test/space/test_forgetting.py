@@ -6,12 +6,14 @@ from dataclasses import replace
 import pytest
 from support.bench import SLOW, Bench
 
-from scp_body import AdaptiveMemory, SCPBody
+from plexa_space import VerticalMemory
+from scp_body import AdaptiveMemory, InputError, SCPBody
 from scp_body.clock import SteppedClock
-from scp_body.records import Flag, Lesson, Removal
+from scp_body.records import Flag, Lesson, Removal, StoredRule
 from scp_body.storage import open_storage
 
 HERE = {"gap": 5.0}
+RULE = {"when": {"gap": "> 1"}, "then": "stop"}
 
 
 @pytest.fixture
@@ -45,6 +47,42 @@ def test_a_lesson_that_fails_out_takes_its_twins_along(fleet):
         bodies[1].decide_locally(HERE)
         bodies[1].report(HERE, False)
     assert_forgotten(bench, bodies)
+
+
+def test_a_lesson_that_fails_out_no_longer_vouches_for_a_rule():
+    bench = Bench(delay=0.1)
+    body = bench.add()
+    bench.run(0.3)
+    casebook = bench.space.rules.judge.casebooks[body.stats()["task"]]
+    assert len(casebook.cases) == 1
+    for _ in range(3):
+        body.decide_locally(HERE)
+        body.report(HERE, False)
+    assert casebook.cases == {}
+
+
+def test_with_an_unknown_id_among_them_none_is_forgotten():
+    space = Bench().space
+    rule = space.teach("rover", RULE)
+    with pytest.raises(InputError, match=r"'typo'.*nothing was forgotten"):
+        space.forget([rule, "typo"])
+    assert [each.id for each in space.rules.rules()] == [rule]
+
+
+def test_a_stored_rule_that_cannot_be_read_can_be_forgotten():
+    storage = open_storage(None)
+    storage.put(StoredRule("r1", "rover", "", {"when": "nonsense"}, "human", 0.0, 1.0))
+    Bench(memory=storage).space.forget("r1")
+    assert storage.count(StoredRule) == 0
+
+
+def test_spaces_that_share_their_rules_each_pass_a_change_on():
+    rules = VerticalMemory()
+    bodies = [Bench(memory=rules).add() for _ in range(2)]
+    rule = rules.store("rover", RULE, origin="human")
+    assert [body.decide_locally(HERE).source for body in bodies] == ["rule"] * 2
+    rules.forget(rule)
+    assert [body.decide_locally(HERE) for body in bodies] == [None] * 2
 
 
 def test_a_lesson_outlives_the_late_removal_of_the_one_that_it_replaced():

@@ -3,6 +3,7 @@
 import random
 
 from plexa_space import VerticalMemory
+from plexa_space.rules.casebook import Case
 from scp_body.clock import SteppedClock
 from scp_body.messages import Manifest, ToolSpec
 from scp_body.records import Outcome, new_id
@@ -39,12 +40,13 @@ class Desk:
         self.manifest, self.clock, self.calls = manifest, SteppedClock(), 0
         self.memory = VerticalMemory(location, clock=self.clock, rng=random.Random(0), **options)
 
-    def hear(self, situation, decision, rule=None, **flags):
+    def hear(self, situation, decision, rule=None, also_ok=(), lesson="", second_opinion=False):
         """The brain's reply. Returns the id of its rule or, with none, the disputed decision."""
         self.calls += 1
         self.clock.advance(0.01)
-        disputed = self.memory.observe(self.manifest, TASK, situation, decision, **flags)
-        return self.memory.teach(self.manifest, TASK, rule, "teacher") if rule else disputed
+        case = Case(situation, decision, tuple(also_ok), lesson)
+        disputed = self.memory.judge.observe(self.manifest, TASK, case, second_opinion=second_opinion)
+        return self.memory.judge.teach(self.manifest, TASK, rule, "teacher") if rule else disputed
 
     def insist(self, situation, decision):
         """The brain's reply, and the same again if that is disputed."""
@@ -59,11 +61,11 @@ class Desk:
         facts = (situation, decision, source or ("rule" if rule else "brain"), success, rule)
         outcome = Outcome(new_id(), TASK, self.manifest.body, self.clock.wall(), *facts)
         self.memory.storage.put(outcome)
-        self.memory.observe_outcome(self.manifest, outcome)
+        self.memory.judge.observe_outcome(self.manifest, outcome)
 
     def decide(self, situation, brain):
         """A rule's decision, audited when due; or None, once the brain has been asked."""
         answer = self.memory.answer(self.manifest, TASK, situation)
-        if (answer is None or self.memory.audit_due(answer)) and self.hear(situation, brain(situation)):
+        if (answer is None or self.memory.judge.audit_due(answer)) and self.hear(situation, brain(situation)):
             self.hear(situation, brain(situation), second_opinion=True)
         return answer and answer.decision
