@@ -12,7 +12,7 @@ from typing import Any
 from scp_body.bindings import Embodiment, Muscle, load_embodiment
 from scp_body.body import SCPBody
 from scp_body.errors import InputError, unknown
-from scp_body.loading import load_module, load_object, read_text
+from scp_body.loading import load_module, load_object, path_in, read_text
 
 SHIPPED = Path(__file__).resolve().parent / "adapters"
 ENTRY_POINTS = "plexa.adapters"
@@ -49,7 +49,7 @@ class Adapter:
         """A body of this kind. `options` are those of SCPBody."""
         muscle, prompt = self._muscle(), self.folder / "system-prompt.md"
         if prompt.is_file():
-            options.setdefault("prompt", read_text(prompt).replace("\r\n", "\n").strip())
+            options.setdefault("prompt", read_text(prompt).strip())
         try:
             return muscle(name=name, embodiment=self.embodiment, **options)
         except InputError as error:
@@ -82,7 +82,7 @@ def class_in(file: Path, *bases: type) -> Any:
 
 def find_adapter(reference: str, folder: Path | None = None) -> Adapter:
     """A folder or embodiment file, relative to `folder`; else a shipped or installed adapter's name."""
-    path = (folder or Path.cwd()) / Path(reference).expanduser()
+    path = path_in(folder, reference)
     if path.is_file() and path.suffix.lower() in (".json", ".yaml", ".yml"):
         return _load(path)
     for place in (path, SHIPPED / reference) if reference.isidentifier() else (path,):
@@ -93,6 +93,8 @@ def find_adapter(reference: str, folder: Path | None = None) -> Adapter:
         path = _package_folder(reference, installed[reference])
         if file := _embodiment_in(path):
             return _load(file)
+    if path.is_file():
+        raise InputError(f"{path} is no embodiment; name an adapter's folder, or a .yaml or .json file")
     if path.is_dir():
         raise InputError(f"{path} has no embodiment.yaml or embodiment.json")
     shipped = [file.parent.name for file in SHIPPED.glob("*/embodiment.*")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import typing
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -13,12 +14,14 @@ from plexa_space.shipped import scenario_files
 from scp_body.brains import split_spec
 from scp_body.brains.settings import BrainSettings
 from scp_body.errors import InputError, unknown
-from scp_body.loading import parse_data, read_data, validate
+from scp_body.json_text import MAX_DEPTH
+from scp_body.loading import parse_data, path_in, read_data, validate
 from scp_body.settings import BodySettings
 from scp_body.transports.settings import RemoteSettings
 
 SCRIPTED = "scripted"
 NONE = "none"
+MAX_BODIES = 10_000
 
 
 class BodyEntry(BodySettings):
@@ -43,7 +46,9 @@ class BodyEntry(BodySettings):
 class Scenario(BodySettings):
     """A scenario file. Body settings given at its top hold for all of its bodies."""
 
-    name: str = Field(pattern=r"^[\w][\w .-]*$", description="Names the run and the default memory file.")
+    name: str = Field(
+        pattern=r"^[\w][\w .-]*$", max_length=200, description="Names the run and the default memory file."
+    )
     goal: str = Field("", description="What the brain is to achieve.")
     bodies: tuple[BodyEntry, ...] = Field(min_length=1, description="The bodies.")
     count: int | None = Field(None, ge=1, le=1000, description="In place of each body's own `count`.")
@@ -91,6 +96,20 @@ class Scenario(BodySettings):
         split_spec(brain)
         return brain
 
+    @field_validator("memory", "world")
+    @classmethod
+    def _says_none_plainly(cls, place: str) -> str:
+        """Else `memory: off` would make a file of that name."""
+        if place.lower() in ("no", "off", "false", "null", "yes", "on", "true"):
+            raise ValueError(f"write {NONE} to go without, or leave the key out for the default")
+        return NONE if place.lower() == NONE else place
+
+    @model_validator(mode="after")
+    def _is_within_limit(self) -> Scenario:
+        if sum(self.count or entry.count for entry in self.bodies) > MAX_BODIES:
+            raise ValueError(f"more than the limit of {MAX_BODIES:,} bodies")
+        return self
+
     @property
     def path(self) -> Path:
         return self._path
@@ -115,9 +134,9 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, str]:
     overrides = {}
     for argument in arguments:
         key, mark, value = argument.partition(":=")
-        if not mark or not key:
+        if not mark or not key.strip():
             raise InputError(f"{argument!r} must have the form name:=value, such as error_budget:=0.02")
-        overrides[key] = value
+        overrides[key.strip()] = value
     return overrides
 
 
@@ -126,18 +145,20 @@ def load_scenario(reference: str | Path, overrides: Mapping[str, Any] | None = N
     path, overrides = _find(reference), overrides or {}
     data = read_data(path)
     if isinstance(data, dict):
-        data = {"name": path.stem, **{key: value for key, value in data.items() if value is not None}}
-        validate(Scenario, data, str(path))
+        name = re.sub(r"^\W|[^\w .-]", "_", path.stem)[:200]
+        data = {"name": name, **{key: value for key, value in data.items() if value is not None}}
+    scenario = validate(Scenario, data, path)
+    if overrides:
         for key, value in overrides.items():
             _override(data, key, value)
-    scenario = validate(Scenario, data, "override" if overrides and isinstance(data, dict) else str(path))
+        scenario = validate(Scenario, data, "override")
     scenario._path = path.resolve()
     scenario._overridden = frozenset(overrides)
     return scenario
 
 
 def _find(reference: str | Path) -> Path:
-    path, shipped = Path(reference).expanduser(), scenario_files()
+    path, shipped = path_in(Path(), str(reference)), scenario_files()
     if str(reference) in shipped and not path.is_file():
         return shipped[str(reference)]
     if path.is_dir():
@@ -153,10 +174,20 @@ def _override(data: dict[str, Any], key: str, value: Any) -> None:
     field = Scenario.model_fields.get(outer)
     if field is None:
         raise InputError(f"override: {unknown('key', outer, Scenario.model_fields)}")
-    if isinstance(value, str) and (inner or field.annotation is not str):
-        value = parse_data(value, key)
+    if (inner and field.default_factory is None) or key.count(".") > MAX_DEPTH:
+        nested = [name for name, each in Scenario.model_fields.items() if each.default_factory]
+        raise InputError(f"override: {key:.60}: a dot reaches only inside {' and '.join(nested)}")
+    if isinstance(value, str) and field.annotation is not str:
+        value = parse_data(value, f"override: {key:.60}")
         if typing.get_origin(field.annotation) is tuple and isinstance(value, str):
             value = [item.strip() for item in value.split(",")]
-    data[outer] = (
-        {**data.get(outer, {}), inner: value} if inner and isinstance(data.get(outer, {}), dict) else value
-    )
+    data[outer] = _with(data.get(outer), inner, value)
+
+
+def _with(settings: Any, key: str, value: Any) -> Any:
+    """A copy of `settings` with `value` under the dotted `key`."""
+    if not key:
+        return value
+    outer, _, inner = key.partition(".")
+    settings = settings if isinstance(settings, dict) else {}
+    return {**settings, outer: _with(settings.get(outer), inner, value)}

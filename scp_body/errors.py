@@ -26,9 +26,9 @@ class MissingExtraError(InputError):
 def unknown(what: str, value: object, valid: Iterable[str]) -> str:
     """Say that `value` is no known `what`, with the likeliest meaning and all valid choices."""
     choices = sorted(valid)
-    near = difflib.get_close_matches(str(value), choices, n=1)
+    near = difflib.get_close_matches(str(value)[:200], choices, n=1)
     hint = f" (did you mean {near[0]!r}?)" if near else ""
-    return f"unknown {what} {value!r}{hint}; valid: {', '.join(choices) or 'none'}"
+    return f"unknown {what} {value!r:.200}{hint}; valid: {', '.join(choices) or 'none':.2000}"
 
 
 def explain(error: ValidationError) -> str:

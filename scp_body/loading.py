@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import importlib.util
-import json
+import os
+import re
 import sys
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -15,104 +16,107 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from scp_body.errors import InputError, explain, unknown
+from scp_body.json_text import RepeatedKeyError, parse_json
 
-MAX_BYTES = 256 * 1024
-MAX_DEPTH = 32
-MAX_VALUES = 100_000
+MAX_TEXT = 256 * 1024
+"""Characters in a scenario, embodiment, prompt or rule."""
+_NO_TEXT = re.compile("[\0\udc80-\udcff]")
+"""A byte that is not UTF-8, or a NUL, as UTF-16 has."""
 
 M = TypeVar("M", bound=BaseModel)
 
 
-def read_text(path: Path) -> str:
-    """A UTF-8 file of at most MAX_BYTES, with its line ends made plain."""
+def path_in(folder: Path | None, given: str) -> Path:
+    """A path as a user wrote it, relative to `folder` or else to the working folder."""
+    if "\0" in given or len(given) > 1024 or re.search("[^/]{256}", given):
+        raise InputError(f"{given!r:.60} is no path")
+    return (folder or Path.cwd()) / os.path.expanduser(given)
+
+
+def read_lines(path: Path, longest: int) -> Iterator[str]:
+    """The lines of a UTF-8 file, each ending in a plain line feed, and of at most `longest` characters."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), 1):
+                if ("\0" in line or not line.isascii()) and _NO_TEXT.search(line):
+                    raise InputError(f"{path}, line {number}: not UTF-8 text; save the file as UTF-8")
+                if len(line) > longest:
+                    raise InputError(
+                        f"{path}, line {number}: longer than the limit of {longest:,} characters"
+                    )
+                yield line
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    if len(text) > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1024} KiB")
-    return text
+
+
+def read_text(path: Path) -> str:
+    """A whole UTF-8 file of at most MAX_TEXT characters."""
+    lines, size = [], 0
+    for line in read_lines(path, MAX_TEXT):
+        lines.append(line)
+        if (size := size + len(line)) > MAX_TEXT:
+            raise InputError(f"{path}: longer than the limit of {MAX_TEXT:,} characters")
+    return "".join(lines)
 
 
 def read_data(path: Path) -> Any:
-    """What a JSON or YAML file holds. A repeated key is an error."""
-    return parse_data(read_text(path), str(path), is_json=path.suffix.lower() == ".json")
+    """What a JSON or YAML file holds."""
+    text = read_text(path)
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty")
+    try:
+        return parse_data(text, str(path), is_json=path.suffix.lower() == ".json")
+    except RepeatedKeyError:
+        parse_data(text.expandtabs(), str(path))  # JSON is YAML too, and that parser knows the line.
+        raise
 
 
 def parse_data(text: str, where: str, *, is_json: bool = False) -> Any:
-    """Parse JSON, or YAML 1.2: there `on` and `no` are words, and `1e-3` is a number."""
-    from ruamel.yaml import YAML, YAMLError
-
+    """Parse YAML 1.2 or JSON. A repeated key is an error, and each error begins with `where`."""
     try:
+        if len(text) > MAX_TEXT:
+            raise InputError(f"longer than the limit of {MAX_TEXT:,} characters")
         if is_json:
-            data = json.loads(text, object_pairs_hook=_without_repeats)
-        else:
-            reader = YAML(typ="safe", pure=True)
-            _check_nesting(reader.scan(text))
-            data = YAML(typ="safe", pure=True).load(text)
-        _check_size(data)
-    except RecursionError:
-        raise InputError(f"{where}: nested deeper than the limit of {MAX_DEPTH}") from None
-    except YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-        # The values of a repeated key are left out: one may hold a password.
-        problem = problem and problem.partition(" with value ")[0]
-        raise InputError(f"{where}{f', line {mark.line + 1}' if mark else ''}: {problem or error}") from None
-    except (ValueError, TypeError, LookupError, AssertionError) as error:
-        raise InputError(f"{where}: {error}") from None
-    return data
+            return parse_json(text)
+        from scp_body.yaml_text import parse_yaml
+
+        return parse_yaml(text)
+    except InputError as error:
+        raise placed(error, where) from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"found duplicate key {key!r}")
-        found[key] = value
-    return found
+def placed(error: InputError, where: object) -> InputError:
+    """The same error, after the name of the file or the value in which it was found."""
+    return type(error)(f"{where}{',' if re.match('line [0-9]', str(error)) else ':'} {error}")
 
 
-def _check_nesting(tokens: Any) -> None:
-    """Stop at the first token too deep: scanning deep YAML takes quadratic time."""
-    depth = 0
-    for token in tokens:
-        name = type(token).__name__
-        if name.startswith(("Flow", "Block")):
-            depth += name.endswith("StartToken") - name.endswith("EndToken")
-        if depth > MAX_DEPTH:
-            raise RecursionError
-
-
-def _check_size(data: Any) -> None:
-    """Count values as a reader would meet them, since YAML aliases can multiply a small file."""
-    stack, seen = [(data, 0)], 0
-    while stack:
-        value, depth = stack.pop()
-        if depth > MAX_DEPTH:
-            raise RecursionError
-        if isinstance(value, (dict, list)):
-            seen += len(value)
-            if seen > MAX_VALUES:
-                raise ValueError(f"holds more than the limit of {MAX_VALUES:,} values")
-            stack.extend((item, depth + 1) for item in (value.values() if isinstance(value, dict) else value))
-
-
-def validate(model: type[M], data: Any, where: str) -> M:
-    """Check `data` against a model. The error names `where`, the key, and the valid choices."""
+def validate(model: type[M], data: Any, where: str | Path) -> M:
+    """Check `data` against a model. The error names `where`, the key, the valid choices and a file's line."""
     if not isinstance(data, Mapping):
         raise InputError(f"{where}: expected `key: value` settings, not {data!r:.60}")
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        for item in error.errors():
-            if item["type"] == "extra_forbidden":
-                *path, key = item["loc"]
-                place = "".join(f"{part}: " for part in [where, ".".join(map(str, path))] if part)
-                raise InputError(place + unknown("key", key, _keys_at(model, path))) from None
-        raise InputError(f"{where}: {explain(error)}") from None
+        items = error.errors()
+        stray = next((item["loc"] for item in items if item["type"] == "extra_forbidden"), None)
+        if isinstance(where, Path) and where.is_file():
+            from scp_body.yaml_text import line_of
+
+            line = line_of(read_text(where), stray or items[0]["loc"])
+            where = f"{where}, line {line}" if line else where
+        if stray is None:
+            raise InputError(f"{where}: {explain(error)}") from None
+        *path, key = stray
+        place = "".join(f"{part}: " for part in [where, ".".join(map(str, path))] if part)
+        raise InputError(place + unknown("key", key, _keys_at(model, path))) from None
+
+
+def flag_is_no_number(value: Any, check: Callable[[Any], Any]) -> Any:
+    """A validator around any field. Pydantic alone would read `dashboard: true` as port 1."""
+    checked = check(value)
+    if isinstance(value, bool) and not isinstance(checked, bool):
+        raise ValueError("give a number, not true or false")
+    return checked
 
 
 def _keys_at(model: type[BaseModel], path: list[str | int]) -> list[str]:
@@ -157,7 +161,7 @@ def load_object(reference: str, folder: Path | None = None) -> Any:
     file, _, name = reference.rpartition(":")
     if not file or not name:
         raise InputError(f"{reference!r} must have the form FILE:NAME, such as safety.py:keep_slow")
-    module = load_module((folder or Path.cwd()) / Path(file).expanduser())
+    module = load_module(path_in(folder, file))
     if not callable(getattr(module, name, None)):
         own = [
             key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__

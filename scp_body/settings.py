@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from scp_body.loading import flag_is_no_number
 
 
 class BodySettings(BaseModel):
     """All can be changed while the body runs, through `SCPBody.configure`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    _numbers = field_validator("*", mode="wrap")(flag_is_no_number)
 
     error_budget: float = Field(
         0.05, ge=0, lt=1, description="The long-run share of local answers that may be wrong."

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from plexa_space.scenario import BodyEntry, Scenario
-from scp_body.loading import MAX_BYTES, MAX_DEPTH, MAX_VALUES
 from scp_body.settings import BodySettings
 
-INTRODUCTION = f"""\
+INTRODUCTION = """\
 # Scenarios and settings
 
 <!-- Written by scripts/settings_page.py from the declarations in the code. -->
@@ -32,9 +31,7 @@ bodies:
 inside, as in `brain_settings.timeout:=5`. The keys under `brain_settings` are in
 [Brains](brains.md#settings), and those under `remote` in [Beyond ROS](beyond-ros.md).
 
-Scenario, embodiment, prompt and rule files are UTF-8. YAML is version 1.2: `on` is a word, and
-`1e-3` a number. A repeated key is an error.
-The limits are {MAX_BYTES // 1024} KiB, {MAX_DEPTH} levels and {MAX_VALUES:,} values.
+How files are read, and how large they may be, is in [Input and its limits](limits.md).
 """
 BODY_SETTINGS = """\
 They may stand at the top of a scenario, in an item of `bodies`, or under `settings` in an embodiment.

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
-import json
 import math
+import resource
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -17,15 +19,17 @@ from scp_body.bindings import Muscle, Port
 from scp_body.bindings.actuators import Actuators
 from scp_body.bindings.forms import TWIST, VELOCITIES
 from scp_body.clock import SteppedClock
-from scp_body.decision import Decision, ToolCall, as_call, decision_from_data
+from scp_body.decision import Decision, as_call, decision_from_data
 from scp_body.errors import InputError, MissingExtraError, unknown
-from scp_body.loading import parse_data
+from scp_body.json_text import parse_json
 from scp_body.situation import snapshot
 from scp_body.tools import Toolbox
 
 STRING, DECISION = "std_msgs/msg/String", "scp_msgs/msg/Decision"
 USUAL_HZ = 10.0
 """The pace for a body that decides on events, which a bag does not hold."""
+ROOM, MAX_GROWTH = 1 << 30, 100
+"""Reading may take ROOM bytes and MAX_GROWTH times the bag's size, of memory and in a temporary file."""
 
 
 def read_bag(path: Path, body: Muscle, decision: str = "") -> tuple[list[Row], list[str]]:
@@ -40,9 +44,9 @@ def read_bag(path: Path, body: Muscle, decision: str = "") -> tuple[list[Row], l
     except ImportError:
         raise MissingExtraError("Reading a bag", "bags") from None
 
-    sampler = _Sampler(body, by_commands=not decision)
+    sampler, types = _Sampler(body, by_commands=not decision), get_typestore(Stores.LATEST)
     try:
-        with AnyReader([path], default_typestore=get_typestore(Stores.LATEST)) as reader:
+        with _capped(path), AnyReader([path], default_typestore=types) as reader:
             sampler.connect({each.topic: each.msgtype for each in reader.connections}, decision)
             wanted = [each for each in reader.connections if each.topic in sampler.routes]
             for time, group in itertools.groupby(reader.messages(wanted), key=lambda entry: entry[1]):
@@ -56,6 +60,28 @@ def read_bag(path: Path, body: Muscle, decision: str = "") -> tuple[list[Row], l
     if not sampler.rows:
         raise InputError(" ".join([f"{path} gave no decisions.", *sampler.notes()]))
     return sampler.rows, sampler.notes()
+
+
+@contextmanager
+def _capped(bag: Path) -> Iterator[None]:
+    """rosbags unpacks whatever it is given, so the process itself is held to the limit meanwhile."""
+    room = ROOM + MAX_GROWTH * sum(each.stat().st_size for each in (bag.iterdir() if bag.is_dir() else [bag]))
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    caps = {resource.RLIMIT_AS: in_use + room, resource.RLIMIT_FSIZE: room}
+    before = {kind: resource.getrlimit(kind) for kind in caps}
+    try:
+        for kind, (soft, hard) in before.items():
+            if soft == resource.RLIM_INFINITY or caps[kind] < soft:
+                resource.setrlimit(kind, (caps[kind], hard))
+        yield
+    except Exception as error:
+        causes = (error, error.__cause__)
+        if any(isinstance(each, MemoryError) or getattr(each, "errno", 0) == errno.EFBIG for each in causes):
+            raise InputError(f"it unpacks to more than the limit of {room >> 20:,} MiB") from None
+        raise
+    finally:
+        for kind, limits in before.items():
+            resource.setrlimit(kind, limits)
 
 
 class _Sampler:
@@ -141,13 +167,13 @@ class _Sampler:
         try:
             if hasattr(recorded, "data"):
                 text = recorded.data.strip()
-                said = decision_from_data(
-                    parse_data(text, "decision", is_json=True) if text[:1] == "{" else text
-                )
+                said = decision_from_data(parse_json(text) if text[:1] == "{" else text)
             elif len(recorded.refusal) or recorded.source == "guess":
                 return self._skip("were refusals or guesses", "")
             else:
-                said = ToolCall(recorded.tool, json.loads(recorded.arguments.json or "{}"))
+                said = decision_from_data(
+                    {"tool": recorded.tool, "arguments": parse_json(recorded.arguments.json or "{}")}
+                )
             self._toolbox.check(said)
         except ValueError as error:
             return self._skip("were no valid call", str(error))

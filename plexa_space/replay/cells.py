@@ -13,7 +13,8 @@ from scp_body.errors import InputError
 _WORDS: dict[str, Any] = {"true": True, "false": False, "yes": True, "no": False, "nan": math.nan}
 _WORDS |= dict.fromkeys(("", "na", "n/a", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "null"), None)
 _WORDS |= {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
-_DECORATION = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥ '\u2019\u00a0\u202f"))
+_DECORATION = re.compile(r"[$€£¥]|(?<=\d)[ '\u2019](?=\d{3}(?!\d))|(?<![\d.,]) | (?![\d.,])")
+"""Currency signs, thousands separators and padding; not the spaces in a list such as `1 2` or `(1, 2)`."""
 _FORMS = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?",
@@ -53,8 +54,9 @@ def read_columns(
                 values[cell] = ways["."]
             else:
                 raise InputError(
-                    f"line {lines[column.index(cell)]}, column {name}: {cell!r} could be {ways['.']:g} or "
-                    f"{ways[',']:g}; save the numbers with a decimal point and no thousands separator"
+                    f"line {lines[column.index(cell)]}, column {name}: {cell!r:.40} could be "
+                    f"{ways['.']:g} or {ways[',']:g}; "
+                    "save the numbers with a decimal point and no thousands separator"
                 )
         result.append([values[cell] for cell in column])
     return result
@@ -64,9 +66,11 @@ def _readings(cell: str) -> dict[str, Any]:
     """What a cell means by each decimal mark that fits it, or under "" where the mark is no matter."""
     if cell in _WORDS:
         return {"": _WORDS[cell]}
-    text, factor = cell.translate(_DECORATION), 1.0
+    text, factor = _DECORATION.sub("", cell).replace("\u2212", "-"), 1.0
     if text.startswith("(") and text.endswith(")"):
         text, factor = text[1:-1], -1.0
+    elif text.endswith("-"):
+        text, factor = text[:-1], -1.0
     if text.endswith("%"):
         text, factor = text[:-1], factor / 100
     ways = {

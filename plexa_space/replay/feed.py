@@ -49,7 +49,10 @@ def feed(body: SCPBody, rows: Sequence[Row], progress: Callable[[], object] = la
     """The memory learns a row's decision only where it asks for it, as it would with a live brain."""
     history, unlearned = bytearray(), ""
     for situation, decision in rows:
-        answer = body.decide_locally(situation)
+        try:
+            answer = body.decide_locally(situation)
+        except InputError as error:
+            raise InputError(f"row {len(history) + 1}: {error}") from None
         if answer is not None:
             history.append(RIGHT if body.local_memory.agree(answer.decision, decision) else WRONG)
         else:

@@ -12,7 +12,7 @@ from scp_body.bindings import Muscle
 from scp_body.bindings.embodiment import BoundTool
 from scp_body.bindings.fields import Steps, read_at
 from scp_body.bindings.forms import TWIST, TWIST_STAMPED
-from scp_body.bindings.templates import NoValue
+from scp_body.bindings.templates import NoValueError
 from scp_body.decision import ToolCall
 from scp_body.errors import InputError
 
@@ -53,7 +53,7 @@ class Inverse:
             try:
                 if fit := self._fit(tool, fixed, recorded):
                     fits.append(fit)
-            except NoValue:
+            except NoValueError:
                 continue
         best, least = None, TOLERANCE + NEARLY_SAME
         for call, leaves in fits:

@@ -35,6 +35,8 @@ class Recording:
         if not (path.is_dir() or path.suffix.lower() in (".db3", ".mcap")):
             self.rows = read_table(path, decision or "decision", ignore)
             return
+        if path.is_dir() and not (path / "metadata.yaml").is_file():
+            raise InputError(f"{path} is a folder, and no bag (it has no metadata.yaml); name a file in it")
         if scenario is None:
             raise InputError(f"{path}: a bag needs --scenario, whose bindings say what its topics mean")
         from plexa_space.replay.bags import read_bag

@@ -9,7 +9,7 @@ from scp_body.bindings.actuators import Actuators
 from scp_body.bindings.carrier import DriverCommand, Request
 from scp_body.bindings.embodiment import BoundTool, Parameter
 from scp_body.bindings.sensors import Sensors
-from scp_body.bindings.templates import Known, NoValue, Template
+from scp_body.bindings.templates import Known, NoValueError, Template
 from scp_body.decision import ToolCall
 from scp_body.errors import InputError
 from scp_body.tools import Toolbox, spec_from_parameters
@@ -63,7 +63,7 @@ class Binding:
         def filled(template: Template) -> Any:
             try:
                 return template.fill(known)
-            except NoValue:
+            except NoValueError:
                 if tool.safe:
                     return None
                 raise

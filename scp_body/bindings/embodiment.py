@@ -278,4 +278,4 @@ def _ports(parts: tuple[Sensor | Actuator | Publish, ...]) -> tuple[Port, ...]:
 
 def load_embodiment(path: str | Path) -> Embodiment:
     """Read a JSON or YAML file."""
-    return validate(Embodiment, read_data(Path(path)), str(path))
+    return validate(Embodiment, read_data(Path(path)), Path(path))

@@ -12,13 +12,15 @@ from scp_body.errors import InputError
 
 Steps = tuple[str | int, ...]
 MAX_INDEX = 9999
-_PATH = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*|\[\d{1,4}\])*", re.ASCII)
+MAX_STEPS = 16
+_PATH = re.compile(rf"[A-Za-z]\w*(\.[A-Za-z]\w*|\[\d{{1,4}}\]){{0,{MAX_STEPS - 1}}}", re.ASCII)
 
 
 def steps_of(path: str) -> Steps:
     if not _PATH.fullmatch(path):
         raise InputError(
-            f"{path!r:.60} is not a field; write it like linear.x or data[2], up to [{MAX_INDEX}]"
+            f"{path!r:.60} is not a field; write it like linear.x or data[2], "
+            f"in up to {MAX_STEPS} steps, with no index past {MAX_INDEX}"
         )
     return tuple(int(step) if step.isdigit() else step for step in re.findall(r"\w+", path))
 

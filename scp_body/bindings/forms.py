@@ -19,7 +19,10 @@ from pydantic import (
     model_validator,
 )
 
+from scp_body.loading import flag_is_no_number
+
 T = TypeVar("T")
+MAX_ITEMS = 256
 TWIST, TWIST_STAMPED = VELOCITIES = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 ZERO_IS_REST = (
     *VELOCITIES,
@@ -84,14 +87,19 @@ def one_of(forms: str) -> WrapValidator:
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")]
 Topic = Annotated[str, AfterValidator(_topic)]
 Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
-Named = Annotated[tuple[T, ...], BeforeValidator(_listed)]
-Several = Annotated[tuple[T, ...], BeforeValidator(lambda one: [one] if isinstance(one, Mapping) else one)]
+Named = Annotated[tuple[T, ...], Field(max_length=MAX_ITEMS), BeforeValidator(_listed)]
+Several = Annotated[
+    tuple[T, ...],
+    Field(max_length=MAX_ITEMS),
+    BeforeValidator(lambda one: [one] if isinstance(one, Mapping) else one),
+]
 Conditions = Annotated[dict[str, Any], Field(min_length=1)]
 Qos = Literal["best_effort", "reliable", "latched"]
 
 
 class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    _numbers = field_validator("*", mode="wrap")(flag_is_no_number)
 
     @model_validator(mode="before")
     @classmethod

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import json
 import math
 import operator
 import re
@@ -30,8 +31,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 _MARK = "_of_"
 
 
-class NoValue(LookupError):
-    """A template names a sensor that has no value."""
+class NoValueError(InputError):
+    """A template gives no value: a sensor has none, or the arithmetic fails."""
 
 
 class Known(NamedTuple):
@@ -72,26 +73,40 @@ class Template:
         (key, rows), *others = data.items()
         if others or not isinstance(rows, Mapping) or not rows:
             raise InputError("a table stands alone, as in {$side: {left: 1, right: -1}}")
-        choose, fills = self._expression(key), {row: self._compile(value) for row, value in rows.items()}
+        choose = self._expression(key)
+        fills = {_row_name(row): self._compile(value) for row, value in rows.items()}
+
+        def row_for(choice: Any) -> Fill:
+            if (fill := fills.get(_row_name(choice))) is None:
+                raise NoValueError(f"the table of {key} has no row for {choice!r:.60}")
+            return fill
+
         for choice in self._names.get(key[1:], Known()).choices:
-            if choice not in fills:
-                raise InputError(f"the table of {key} has no row for {choice!r}")
-        return lambda values: fills[choose(values)](values)
+            row_for(choice)
+        return lambda values: row_for(choose(values))(values)
 
     def _expression(self, text: str) -> Fill:
         try:
-            if len(text) > MAX_LENGTH:
+            if len(text) > MAX_LENGTH or "#" in text or "\0" in text:
                 raise SyntaxError
-            return self._node(ast.parse(re.sub(r"\$(?=\w)", _MARK, text).strip(), mode="eval").body)
-        except SyntaxError:
+            work_out = self._node(ast.parse(re.sub(r"\$(?=\w)", _MARK, text).strip(), mode="eval").body)
+        except (SyntaxError, UnicodeError, MemoryError):
             raise InputError(
                 f"{text!r:.60} is not understood; in up to {MAX_LENGTH} characters, use $name, $name.part, "
                 f"$name[0], numbers, + - * / and {', '.join(_FUNCTIONS)}. A dollar sign is $$"
             ) from None
 
+        def fill(values: Mapping[str, Any]) -> Any:
+            try:
+                return work_out(values)
+            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+                raise NoValueError(f"{text} cannot be worked out: {error}") from None
+
+        return fill
+
     def _node(self, node: ast.expr) -> Fill:
         match node:
-            case ast.Constant(value=int() | float() as number):
+            case ast.Constant(value=int() | float() as number) if number < math.inf:
                 return lambda values: number
             case ast.Name(id=name) if name.startswith(_MARK):
                 return self._name(name.removeprefix(_MARK))
@@ -110,7 +125,9 @@ class Template:
                 return self._apply(_OPERATORS[type(sign)], [left, right])
             case ast.UnaryOp(ast.USub(), operand):
                 return self._apply(operator.neg, [operand])
-            case ast.Call(ast.Name(id=name), arguments, []) if name in _FUNCTIONS:
+            case ast.Call(ast.Name(id=name), arguments, []) if (
+                name in _FUNCTIONS and arguments and (len(arguments) > 1) == (name in ("min", "max"))
+            ):
                 return self._apply(_FUNCTIONS[name], arguments)
         raise SyntaxError
 
@@ -120,7 +137,7 @@ class Template:
 
         def fill(values: Mapping[str, Any]) -> Any:
             if (value := values.get(name)) is None:
-                raise NoValue(f"${name} has no value")
+                raise LookupError(f"${name} has no value")
             return value
 
         return fill
@@ -131,10 +148,15 @@ class Template:
         def fill(values: Mapping[str, Any]) -> float:
             result = float(function(*(float(each(values)) for each in fills)))
             if not math.isfinite(result):
-                raise InputError(f"a template gives {result}")
+                raise ArithmeticError(f"it gives {result}")
             return result
 
         return fill
+
+
+def _row_name(value: Any) -> str:
+    """JSON's keys are all text, so the rows "1" and "true" are those of 1 and true."""
+    return value if isinstance(value, str) else json.dumps(value, default=str).removesuffix(".0")
 
 
 def outlines(data: Any) -> list[Any]:

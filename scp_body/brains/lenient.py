@@ -13,17 +13,19 @@ NO_OBJECT = "the reply is not one whole JSON object"
 _NUMBER = re.compile(r"\s*[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?\s*", re.ASCII)
 
 
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A model may repeat a field, if it gives the same value."""
     found = dict(pairs)
     if any(found[name] is not value and found[name] != value for name, value in pairs):
         raise InputError("the reply gives one field two values")
     return found
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, strict=False)
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts, strict=False)
 
 
 def decode(text: str, start: int) -> tuple[Any, int]:
+    """The JSON value that begins at `start`, and where it ends."""
     try:
         return _DECODER.raw_decode(text, start)
     except InputError:

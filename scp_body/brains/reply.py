@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from scp_body.brains.base import Thought
-from scp_body.brains.lenient import NO_OBJECT, coerce, decode, parsed, without_repeats
+from scp_body.brains.lenient import NO_OBJECT, coerce, decode, parsed
 from scp_body.brains.schema import Form
 from scp_body.brains.teaching import stored_form
-from scp_body.decision import ToolCall
+from scp_body.decision import ToolCall, decision_to_data
 from scp_body.errors import InputError
 from scp_body.messages import Manifest
+from scp_body.written_call import parse_call
 
 REPLY_TOOL = "plexa_reply"
 MAX_CHARACTERS = 200_000
-_WRITTEN_CALL = re.compile(r"\w+\(.{0,2000}\)", re.DOTALL)
+_WRITTEN_CALL = re.compile(r"\w+\(.*\)", re.DOTALL)
+_NO_ARGUMENTS = {"tool", "name", "body", "type", "id", "reason", "also_ok", "calls", "used_others", "rule"}
+"""The keys beside a tool's name that are not its arguments."""
 
 
 def read_reply(text: str, tool_calls: Sequence[tuple[str, Any]], form: Form) -> Thought:
     """Read a reply's tool calls, as names and arguments, or else its text. Raises InputError."""
+    calls = [{"name": name, "arguments": arguments} for name, arguments in tool_calls]
     try:
-        found = [{"name": name, "arguments": arguments} for name, arguments in tool_calls] or list(
-            _objects(text, form)
-        )
-        replies = [_unwrapped(item) for item in found]
+        if len(str(calls or text)) > MAX_CHARACTERS:
+            raise InputError(f"the reply is longer than {MAX_CHARACTERS:,} characters")
+        replies = [_unwrapped(item) for item in calls or _objects(text, form)]
         if any(reply != replies[0] for reply in replies):
             raise InputError("the reply holds several different answers; give one")
         return _thought(replies[0], form)
@@ -36,8 +38,6 @@ def read_reply(text: str, tool_calls: Sequence[tuple[str, Any]], form: Form) -> 
 
 def _objects(text: str, form: Form) -> Iterator[dict[str, Any]]:
     """The objects in a text, outside its thinking. A broken one is never searched for a whole part."""
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"the reply is longer than {MAX_CHARACTERS:,} characters")
     if not text.lstrip().startswith("{"):
         text = re.split(r"</(?:think|thinking|reasoning)>", text)[-1]
         text = re.split(r"<(?:think|thinking|reasoning)>", text)[0]
@@ -72,18 +72,7 @@ def _name_and_arguments(item: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         item = item["function"]
     name = item.get("tool", item.get("name"))
     keys = [key for key in ("arguments", "parameters", "args", "input") if key in item]
-    stray = item.keys() - {
-        "tool",
-        "name",
-        "body",
-        "type",
-        "id",
-        "reason",
-        "also_ok",
-        "calls",
-        "used_others",
-        "rule",
-    }
+    stray = item.keys() - _NO_ARGUMENTS
     arguments = parsed(item[keys[0]]) if len(keys) == 1 else {key: item[key] for key in sorted(stray)}
     if arguments is None or arguments == "":
         arguments = {}
@@ -148,17 +137,11 @@ def _decision(given: Any, body: Manifest | None) -> Any:
 
 
 def _written_call(text: str) -> tuple[str, dict[str, Any]]:
-    """Read `halt` or `push(speed=0.5)`. Only literals are read; nothing is run."""
-    if not _WRITTEN_CALL.fullmatch(text):
-        return text, {}
+    """Read `halt` or `push(speed=0.5)`."""
     try:
-        call = ast.parse(text, mode="eval").body
-        if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and not call.args:
-            arguments = [(str(word.arg), ast.literal_eval(word.value)) for word in call.keywords]
-            return call.func.id, without_repeats(arguments)
-    except (SyntaxError, ValueError, TypeError, MemoryError):
-        pass
-    raise InputError(NO_OBJECT)
+        return parse_call(text) if _WRITTEN_CALL.fullmatch(text) else (text, {})
+    except InputError:
+        raise InputError(NO_OBJECT) from None
 
 
 def _contract(body: Manifest | None, name: str) -> Mapping[str, Any] | None:
@@ -183,8 +166,4 @@ def _rule(given: Any, body: Manifest | None) -> Any:
 
 
 def _as_data(decision: Any) -> Any:
-    return (
-        {"tool": decision.tool, "arguments": decision.arguments}
-        if isinstance(decision, ToolCall)
-        else decision
-    )
+    return decision_to_data(decision) if isinstance(decision, ToolCall) else decision

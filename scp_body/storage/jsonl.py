@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
 from scp_body.errors import InputError, unknown
+from scp_body.json_text import parse_json
+from scp_body.loading import placed, read_lines
 from scp_body.records import new_id
 from scp_body.storage import schema, values
 from scp_body.storage.backend import Change
@@ -18,7 +19,8 @@ from scp_body.storage.query import whole
 from scp_body.storage.tables import REMOVALS, TABLES, Row, Table
 
 _BY_NAME = {table.name: table for table in TABLES}
-_MAX_LINE = 8 * MAX_VALUE_SIZE
+MAX_LINE = 8 * MAX_VALUE_SIZE
+MAX_DEPTH = 128
 
 
 def write(path: Path, changes: Iterable[Change], mode: int = 0o666) -> int:
@@ -60,29 +62,16 @@ def _text(table: Table, name: str, value: Any) -> str:
 
 def read(path: Path) -> Iterator[tuple[Table, str, Row | None]]:
     """Each record's table, id and row (None for a deletion). An error names the line."""
-    try:
-        with path.open("rb") as stream:
-            if not stream.peek(1):
-                raise InputError(f"{path} is empty; even the export of an empty memory has one line")
-            for number, line in enumerate(iter(lambda: stream.readline(_MAX_LINE), b""), 1):
-                try:
-                    if len(line) == _MAX_LINE:
-                        raise ValueError(f"longer than {_MAX_LINE} bytes")
-                    text = line.decode("utf-8-sig").strip()
-                    if text and (entry := _entry(values.parse(text))):
-                        yield entry
-                except (ValueError, RecursionError) as error:
-                    raise InputError(f"{path}, line {number}: {_cause(error)}") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}") from None
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return f"not JSON ({error.msg}, column {error.colno}); each line must hold one whole record"
-    if isinstance(error, UnicodeDecodeError):
-        return "not UTF-8 text; save the file as UTF-8"
-    return "nested too deeply" if isinstance(error, RecursionError) else str(error)
+    number = 0
+    for number, line in enumerate(read_lines(path, MAX_LINE), 1):
+        text = line.lstrip("\ufeff").rstrip()  # Each of several files that were joined may have a BOM.
+        try:
+            if text and (entry := _entry(parse_json(text, values.unwrap, MAX_DEPTH))):
+                yield entry
+        except (ValueError, OverflowError) as error:
+            raise placed(InputError(error), f"{path}, line {number}") from None
+    if not number:
+        raise InputError(f"{path} is empty; even the export of an empty memory has one line")
 
 
 def _entry(data: Any) -> tuple[Table, str, Row | None] | None:

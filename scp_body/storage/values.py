@@ -58,7 +58,7 @@ def dump(value: Any, fallback: Fallback = exactly) -> str:
 
 def parse(text: str) -> Any:
     """The value that `dump` made this text from."""
-    return json.loads(text, object_hook=_unwrap)
+    return json.loads(text, object_hook=unwrap)
 
 
 def parse_all(texts: Sequence[str]) -> list[Any]:
@@ -92,7 +92,8 @@ def _wrap(value: Any, fallback: Fallback) -> Any:
 _UNWRAP: dict[str, Callable[[Any], Any]] = {"float": float, "mapping": dict, "call": decision_from_data}
 
 
-def _unwrap(mapping: dict[str, Any]) -> Any:
+def unwrap(mapping: dict[str, Any]) -> Any:
+    """The value that a JSON object stands for."""
     if TAG not in mapping:
         return mapping
     try:

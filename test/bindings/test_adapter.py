@@ -98,7 +98,7 @@ def test_an_installed_packages_adapter_is_found_by_its_entry_point(tmp_path, mon
     [
         ({}, "has no embodiment"),
         ({"embodiment_yaml": ROVER, "embodiment_json": "{}"}, "keep one"),
-        ({"embodiment_yaml": ""}, "expected `key: value`"),
+        ({"embodiment_yaml": ""}, "the file is empty"),
         ({"embodiment_yaml": ROVER, "muscle_py": "x = 1"}, "must hold one class"),
         ({"embodiment_yaml": ROVER, "muscle_py": "import nowhere"}, "muscle.py: ModuleNotFoundError"),
         ({"embodiment_json": json.dumps(UNBOUND)}, "needs a safe tool"),

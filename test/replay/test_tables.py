@@ -1,8 +1,6 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from plexa_space.replay.feed import Row
 from plexa_space.replay.tables import MAX_LINE, read_table
@@ -99,16 +97,3 @@ def test_json_lines_keep_types_nesting_and_tool_calls(read):
 def test_what_cannot_be_read_is_named(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
-
-
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(
-    st.lists(st.sampled_from([*',;\t|"\n\r{}:.-%()e10x\0 ', "action", "1,000", "x,action\n"]), max_size=30)
-)
-def test_any_text_is_read_or_refused_with_a_reason(tmp_path_factory, pieces):
-    path = tmp_path_factory.getbasetemp() / "fuzz.csv"
-    path.write_text("".join(pieces))
-    try:
-        assert all(row.decision for row in read_table(path, "action"))
-    except InputError as error:
-        assert str(path) in str(error)

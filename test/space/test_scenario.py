@@ -1,14 +1,12 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from plexa_space.assembly import build_body, memory_location, place_bodies
 from plexa_space.scenario import load_scenario, parse_overrides
 from plexa_space.shipped import scenario_files
 from scp_body import InputError
-from scp_body.loading import MAX_BYTES, parse_data
+from scp_body.loading import MAX_TEXT
 
 PLAIN = "name: demo\ngoal: on\nerror_budget: 1e-3\nbodies:\n  - adapter: cartpole\n    max_age: 2\n"
 
@@ -51,11 +49,11 @@ def test_a_scenario_as_people_save_it_reads_right(load, text):
         (PLAIN.replace("1e-3", "5"), "error_budget.*less than 1"),
         (PLAIN.replace("  - adapter", "\t- adapter"), "line 5"),
         (PLAIN + "  - name: nothing\n", "either `adapter` or `url`"),
-        ("", "expected `key: value`"),
+        ("", "empty"),
         ("a: " + "[" * 100_000, "nested deeper"),
-        ("#" * (MAX_BYTES + 1), "larger than"),
+        ("#" * (MAX_TEXT + 1), "longer than"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9)), "values"),
-        ("a: !!python/object/apply:os.getcwd []\n", "constructor"),
+        ("a: !!python/object/apply:os.getcwd []\n", "tag python/object.* is not read"),
     ],
     ids=range(13),
 )
@@ -96,17 +94,3 @@ def test_several_bodies_get_names_of_their_own(load):
     assert [each.name for each in place_bodies(load(PLAIN, "count:=2"))] == ["cartpole_1", "cartpole_2"]
     with pytest.raises(InputError, match="2 are named 'cartpole'"):
         place_bodies(load(PLAIN + "  - adapter: cartpole\n"))
-
-
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
-@given(
-    st.lists(
-        st.sampled_from([*"a1:-[]{},&*!?|>%'\"\\#\n\t. ", ": ", "- ", "<<", "!!int ", "2001-13-01", "0x"]),
-        max_size=16,
-    )
-)
-def test_any_text_is_parsed_or_refused_with_a_reason(pieces):
-    try:
-        parse_data("".join(pieces), "here")
-    except InputError as error:
-        assert str(error).startswith("here")

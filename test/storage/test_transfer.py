@@ -37,7 +37,7 @@ def test_a_bad_file_names_the_line_and_imports_nothing(storage, tmp_path):
     ("line", "message"),
     [
         (b"[1]", "one JSON object"),
-        (b"[" * 100_000, "nested too deeply"),
+        (b"[" * 100_000, "nested deeper"),
         (b"\xff\xfe{", "UTF-8"),
         (b'{"plexa_format":99}', "newer Plexa"),
         (b'{"table":"lessons","id":"x"}', "needs task, situation, decision, origin, created$"),
@@ -85,5 +85,5 @@ def test_a_missing_or_empty_file_is_named(opened, tmp_path):
     (tmp_path / "empty.jsonl").touch()
     with pytest.raises(InputError, match=r"empty\.jsonl is empty"):
         import_jsonl(opened(None), tmp_path / "empty.jsonl")
-    with pytest.raises(InputError, match=r"none\.jsonl cannot be read"):
+    with pytest.raises(InputError, match=r"none\.jsonl: No such file"):
         import_jsonl(opened(None), tmp_path / "none.jsonl")
