@@ -86,7 +86,7 @@ class BodyNode(ManagedNode):
         undo.callback(link.close)
         undo.callback(body.disconnect)
         undo.callback(lambda: link.send(replace(body.status(), leaving=True)))
-        undo.callback(body.halt, "the node is not active")
+        undo.callback(body.end_ticking)
         undo.callback(self._ticking.close)
         body.connect(link.send)
         self._start_ticking(self.get_parameter("use_sim_time").value)

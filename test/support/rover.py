@@ -1,15 +1,19 @@
 """A small body and its space, as nodes: `python -m support.rover body|space MEMORY [--ros-args ...]`."""
 
 import asyncio
+import os
 import sys
 from typing import Annotated
 
 from pydantic import Field
 from std_msgs.msg import Float64
 
+from plexa_space.ros import space_node
 from plexa_space.ros.space_node import SpaceNode
 from plexa_space.space import Space
 from scp_body.body import SCPBody
+from scp_body.brains import Brain, Thought
+from scp_body.decision import ToolCall
 from scp_body.ros.node import BodyNode
 from scp_body.ros.process import run_node
 from scp_body.tools import tool
@@ -34,6 +38,10 @@ class Rover(SCPBody):
         """Go to the charger, which takes for ever."""
         await asyncio.Event().wait()
 
+    @tool
+    def halt(self) -> None:
+        """Slow down. It hides a method of SCPBody, as a tool of this name may."""
+
     @tool(safe=True)
     def brake(self) -> None:
         """Stop."""
@@ -49,11 +57,19 @@ def open_rover(node):
     return rover
 
 
-def open_space():
-    def teach(situation):
-        return {"tool": "drive", "arguments": {"speed": 0.5}}
+class Teacher(Brain):
+    """Its server counts as down while the file MEMORY.down exists."""
 
-    return Space(goal="Roam.", brain=teach, memory=sys.argv[2])
+    def ask(self, question):
+        return Thought(question.asker and ToolCall("drive", {"speed": 0.5}))
+
+    def check(self, question=None):
+        return ["the server is down"] if os.path.exists(f"{sys.argv[2]}.down") else []
+
+
+def open_space():
+    space_node.CHECK_EVERY = 0.1
+    return Space(goal="Roam.", brain=Teacher(), memory=sys.argv[2])
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ class Drivers(Carrier):
     def _deliver(self, topic: str, message: Any) -> None:
         body = self._body
         body.deliver(topic, message)
-        if body.reflex_begins() and body.ticking and getattr(self._node, "active", True):
+        if body.reflex_begins() and body.ticking:
             body.guarded_tick()
 
     def _advertise(self) -> bool:
