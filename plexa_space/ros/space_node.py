@@ -37,6 +37,8 @@ from scp_body.ros.topics import Topics, stamp
 
 LOOK_EVERY = 0.2
 STATS_EVERY = 0.25
+CHECK_EVERY = 10.0
+"""Seconds between checks of a brain that has a problem."""
 
 
 class SpaceNode(ManagedNode):
@@ -73,7 +75,9 @@ class SpaceNode(ManagedNode):
         self._verbs = undo.enter_context(Control(space.storage, Live(space, self.stats, self._follow)))
         undo.enter_context(offer(self._verbs, space, self.get_fully_qualified_name()))
         self.serve(undo, srv.Control, "~/control", self._control)
-        threading.Thread(target=self._check_brain, name="plexa-check", daemon=True).start()
+        ended = threading.Event()
+        undo.callback(ended.set)
+        threading.Thread(target=self._check_brain, args=(ended,), name="plexa-check", daemon=True).start()
 
     def activate(self, undo: ExitStack) -> None:
         self._remotes = Remotes(self, self.space)
@@ -115,13 +119,19 @@ class SpaceNode(ManagedNode):
         ]
         return Health(errors, warnings, stats | {"bodies": len(self.space.manifests())})
 
-    def _check_brain(self) -> None:
+    def _check_brain(self, ended: threading.Event) -> None:
+        """Check until nothing is wrong, since its server may well come up after this node."""
         brain = self.space.brain
         if brain and brain.scripted:
             self.get_logger().info("the brain is the scripted teacher, not an LLM")
-        self._brain_problems = brain.check() if brain else []
-        for problem in self._brain_problems:
-            self.get_logger().error(f"brain: {problem}")
+        while brain and not ended.is_set():
+            told, self._brain_problems = self._brain_problems, brain.check()
+            for problem in self._brain_problems:
+                if problem not in told:
+                    self.get_logger().error(f"brain: {problem}")
+            if not self._brain_problems:
+                return
+            ended.wait(CHECK_EVERY)
 
     def _follow(self) -> bool:
         remotes = self._remotes

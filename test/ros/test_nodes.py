@@ -217,6 +217,22 @@ def test_diagnostics_name_a_stop(running):
     assert status.level == DiagnosticStatus.ERROR
 
 
+@pytest.mark.slow
+def test_diagnostics_recover_when_the_brain_comes_up_after_the_space(rig):
+    reports = rig.probe.listen(DiagnosticArray, "/diagnostics")
+
+    def last_message():
+        own = f"plexa: {rig.namespace}/plexa"
+        return next((s.message for report in reports[::-1] for s in report.status if s.name == own), "")
+
+    down = Path(f"{rig.memory}.down")
+    down.touch()
+    rig.start("space")
+    wait_for(lambda: "the server is down" in last_message())
+    down.unlink()
+    wait_for(lambda: last_message() == "OK", timeout=10)
+
+
 def test_the_brain_teaches_over_ros_and_a_signal_stops_and_saves(rig):
     decisions, speeds = rig.listen(msg.Decision, "rover/decisions"), rig.listen(Float64, "rover/speed")
     space, body = rig.start("space"), rig.start("body")
