@@ -14,7 +14,7 @@ import sys
 
 from ament_index_python import get_package_prefix
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 SETTINGS = {
@@ -54,7 +54,7 @@ def start(context: LaunchContext) -> list[object]:
     if planned.returncode:
         raise RuntimeError(planned.stderr.strip())
     plan = json.loads(planned.stdout)
-    nodes = [
+    return [
         Node(
             executable=locate(process["executable"]),
             exec_name=process["name"],
@@ -68,7 +68,6 @@ def start(context: LaunchContext) -> list[object]:
         )
         for process in plan["processes"]
     ]
-    return [*(LogInfo(msg=note) for note in plan["notes"]), *nodes]
 
 
 def generate_launch_description() -> LaunchDescription:

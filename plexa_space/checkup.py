@@ -55,7 +55,8 @@ def checkup(reference: str, arguments: Iterable[str], seconds: float) -> Iterato
         yield from _tried("ros", exam.graph(namespace, seconds))
 
 
-Said = Iterator[tuple[Literal["ok", "warning", "problem"], str]]
+Level = Literal["ok", "warning", "problem"]
+Said = Iterator[tuple[Level, str]]
 
 
 def _tried(part: str, said: Said) -> Iterator[Finding]:

@@ -64,12 +64,13 @@ def run(
 
 
 def _runner(plan: Plan, show: Show) -> Runner | LocalRunner:
-    from plexa_space.local_run import LocalRunner, needs_ros
     from plexa_space.ros.runner import Runner
     from scp_body.ros import missing_ros
 
     name = plan.scenario.name
     if mend := missing_ros():
+        from plexa_space.local_run import LocalRunner, needs_ros
+
         if need := needs_ros(plan.scenario):
             raise InputError(f"{need}. {mend}")
         print(f"{name}: no ROS here, so it runs in one process. Ctrl-C stops it.")
@@ -77,7 +78,7 @@ def _runner(plan: Plan, show: Show) -> Runner | LocalRunner:
     nodes = ", ".join(
         each.name if each.role in ("body", "view") else f"the {each.role}" for each in plan.processes
     )
-    print(f"{name}: starting {nodes}. Ctrl-C stops them.", *plan.notes, sep="\n")
+    print(f"{name}: starting {nodes}. Ctrl-C stops them.")
     clear_row = "\x1b[K" * sys.stderr.isatty()
     os.environ.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", clear_row + "[{name}] {severity}: {message}")
     return Runner(plan, show)

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import threading
 import time
 from collections.abc import Mapping
 from typing import Any
 
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 from scp_msgs.srv import Control
 
 from plexa_space.control.client import Client, GoneError, UnreachableError
+from plexa_space.ros.onlooker import onlooker
 from scp_body.errors import InputError
 
 SERVICE_TYPE = "scp_msgs/srv/Control"
@@ -26,19 +23,11 @@ SETTLE = 0.5
 
 
 class RosClient(Client):
-    """It has a ROS context and a thread of its own, and leaves the program's signals alone."""
+    """It has a hidden node and a thread of its own."""
 
     def __init__(self) -> None:
-        self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self._node = rclpy.create_node(
-            f"_plexa_control_{os.getpid()}",
-            context=self._context,
-            start_parameter_services=False,
-            enable_rosout=False,
-        )
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self._node)
+        self._undo = contextlib.ExitStack()
+        self._node, self._executor = self._undo.enter_context(onlooker("control"))
         self._closed = False
         self._thread = threading.Thread(target=self._spin, name="plexa-control-client", daemon=True)
 
@@ -78,15 +67,11 @@ class RosClient(Client):
         return result
 
     def close(self) -> None:
-        if self._closed:
-            return
         self._closed = True
         if self._thread.is_alive():
             self._executor.wake()
             self._thread.join()
-        self._executor.shutdown()
-        self._node.destroy_node()
-        self._context.try_shutdown()
+        self._undo.close()
 
     def _spin(self) -> None:
         while not self._closed:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import threading
 import time
 
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage
+
+from plexa_space.ros.onlooker import onlooker
 
 LINGER = 3.0
 """Seconds that the subscription outlasts the last request."""
@@ -47,23 +45,11 @@ class Frames:
             self._arrived.notify_all()
 
     def _spin(self) -> None:
-        context = rclpy.Context()
-        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        node = rclpy.create_node(
-            f"_plexa_frames_{os.getpid()}",
-            context=context,
-            start_parameter_services=False,
-            enable_rosout=False,
-        )
-        executor = SingleThreadedExecutor(context=context)
-        executor.add_node(node)
-        while not self._closed and self._asked.wait():
-            subscription = node.create_subscription(CompressedImage, self._topic, self._take, 1)
-            while not self._closed and time.monotonic() < self._wanted_until:
+        with onlooker("frames") as (node, executor):
+            while not self._closed and self._asked.wait():
                 self._asked.clear()
-                executor.spin_once(0.2)
-            node.destroy_subscription(subscription)
-            executor.spin_once(0)  # The executor holds on to it until it next looks.
-        executor.shutdown()
-        node.destroy_node()
-        context.try_shutdown()
+                subscription = node.create_subscription(CompressedImage, self._topic, self._take, 1)
+                while not self._closed and time.monotonic() < self._wanted_until:
+                    executor.spin_once(0.2)
+                node.destroy_subscription(subscription)
+                executor.spin_once(0)  # The executor holds on to it until it next looks.

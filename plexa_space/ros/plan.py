@@ -54,7 +54,7 @@ class Process:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """`space` is the space node's full name. `notes` are for the user to read at the start."""
+    """`space` is the space node's full name."""
 
     scenario: Scenario
     processes: tuple[Process, ...]
@@ -62,7 +62,6 @@ class Plan:
     space: str
     parameters: Mapping[str, Any]
     environment: Mapping[str, str]
-    notes: tuple[str, ...]
 
     @property
     def ros_arguments(self) -> list[str]:
@@ -92,7 +91,6 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
     simulated = world_adapter(scenario) is not None
 
     processes: list[Process] = []
-    notes: list[str] = []
     if placement.only != "bodies":
         processes.append(Process("plexa", "space", "space_node", "plexa_space.ros.space_main", common))
     if placement.only != "space":
@@ -134,7 +132,7 @@ def make_plan(reference: str, overrides: Mapping[str, str]) -> Plan:
         )
     if scenario.rqt:
         processes.append(Process("rqt", "view", "plexa_rqt", "plexa_space.ros.rqt", (space,)))
-    return Plan(scenario, tuple(processes), namespace, space, parameters, environment, tuple(notes))
+    return Plan(scenario, tuple(processes), namespace, space, parameters, environment)
 
 
 def _meant_for_plexa(name: str) -> bool:
@@ -163,8 +161,6 @@ def main() -> int:
     except InputError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT
-    shown = {
-        name: getattr(plan, name) for name in ("processes", "namespace", "parameters", "environment", "notes")
-    }
+    shown = {name: getattr(plan, name) for name in ("processes", "namespace", "parameters", "environment")}
     print(json.dumps(shown, default=dataclasses.asdict))
     return 0

@@ -8,8 +8,8 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from plexa_space.ros.plan import Plan
@@ -56,8 +56,7 @@ class Runner:
         try:
             for process in self._plan.processes:
                 self._supervisor.start(process)
-            with self._listening() as spin:
-                self._watch(spin, float("inf") if seconds is None else seconds)
+            self._watch(float("inf") if seconds is None else seconds)
         finally:
             self._supervisor.stop()
             for number in STOP_SIGNALS:
@@ -66,23 +65,34 @@ class Runner:
     def _end(self, *_: object) -> None:
         self._ended = True
 
-    def _watch(self, spin: Callable[[], list[Any]], seconds: float) -> None:
-        launched = time.monotonic()
-        while not self._ended:
-            for report in spin():
-                self._hear(report)
-            self._tend()
-            now = time.monotonic()
-            if self._began is None and now - launched > START_WITHIN:
-                raise RunError(f"not every body joined the space within {START_WITHIN:g} s")
-            if self._crowded:
-                raise RunError(
-                    f"another space is running as {self._plan.space}; end it, or give this run "
-                    "its own ROS_DOMAIN_ID or namespace:=NAME"
-                )
-            # The last statistics should cover the whole time, but a dead space sends none.
-            if self._shown >= seconds or (self._began is not None and now - self._began > seconds + 1):
-                return
+    def _watch(self, seconds: float) -> None:
+        """ROS is imported only now, while the nodes are already starting."""
+        from scp_msgs.msg import Stats
+
+        from plexa_space.ros.onlooker import onlooker
+        from scp_body.ros.qos import NEWS
+
+        launched, reports = time.monotonic(), deque[Any]()
+        with onlooker("run") as (node, executor):
+            node.create_subscription(Stats, f"{self._plan.space}/stats", lambda it: reports.append(it), NEWS)
+            while not (self._ended or self._is_over(launched, seconds)):
+                executor.spin_once(0.1)
+                while reports:
+                    self._hear(reports.popleft())
+                self._tend()
+
+    def _is_over(self, launched: float, seconds: float) -> bool:
+        """Whether the time is up. Raises RunError if the run cannot begin."""
+        now = time.monotonic()
+        if self._began is None and now - launched > START_WITHIN:
+            raise RunError(f"not every body joined the space within {START_WITHIN:g} s")
+        if self._crowded:
+            raise RunError(
+                f"another space is running as {self._plan.space}; end it, or give this run "
+                "its own ROS_DOMAIN_ID or namespace:=NAME"
+            )
+        # The last statistics should cover the whole time, but a dead space sends none.
+        return self._shown >= seconds or (self._began is not None and now - self._began > seconds + 1)
 
     def _hear(self, report: Any) -> None:
         stats = json.loads(report.json)
@@ -122,35 +132,3 @@ class Runner:
             else:
                 time.sleep(WATCHDOG_TIME)
                 raise RunError(problem)
-
-    @contextmanager
-    def _listening(self) -> Iterator[Callable[[], list[Any]]]:
-        """Gives a function that waits a moment for statistics, and returns any."""
-        import rclpy
-        from rclpy.signals import SignalHandlerOptions
-        from scp_msgs.msg import Stats
-
-        from scp_body.ros.executor import LeanExecutor
-        from scp_body.ros.qos import NEWS
-
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        node = rclpy.create_node(
-            f"_plexa_run_{os.getpid()}", start_parameter_services=False, enable_rosout=False
-        )
-        executor = LeanExecutor(node)
-        heard: list[Any] = []
-        node.create_subscription(
-            Stats, f"{self._plan.space}/stats", lambda report: heard.append(report), NEWS
-        )
-
-        def spin() -> list[Any]:
-            heard.clear()
-            executor.spin_once(0.1)
-            return heard
-
-        try:
-            yield spin
-        finally:
-            executor.shutdown()
-            node.destroy_node()
-            rclpy.try_shutdown()

@@ -6,24 +6,22 @@ import itertools
 import posixpath
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import rclpy
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 
+from plexa_space.ros.onlooker import onlooker
 from scp_body.bindings import Muscle, Port
 from scp_body.bindings.scan import BLOCKED
 from scp_body.ros.drivers.checks import port_problem
 from scp_body.ros.drivers.outlet import qos_of
 from scp_body.ros.drivers.ros_types import ros_type
-from scp_body.ros.executor import LeanExecutor
 from scp_body.ros.watchdog_node import WATCHDOG
 
 if TYPE_CHECKING:
-    from plexa_space.checkup import Said
+    from plexa_space.checkup import Level, Said
 
 ENOUGH = 1.5
 """Seconds of steady messages on every topic, after which there is no need to listen on."""
@@ -89,14 +87,7 @@ def survey(bodies: Sequence[Muscle], namespace: str, simulated: Mapping[str, str
     if not seconds:
         yield "warning", "the live graph was not looked at"
         return
-    with ExitStack() as undo:
-        context = rclpy.Context()
-        context.init(args=[])
-        undo.callback(context.shutdown)
-        node = Node("plexa_check", context=context, start_parameter_services=False, enable_rosout=False)
-        undo.callback(node.destroy_node)
-        executor = LeanExecutor(node)
-        undo.callback(executor.shutdown)
+    with onlooker("check") as (node, executor):
 
         def spin(until: Callable[[], bool]) -> None:
             deadline = time.monotonic() + seconds
@@ -140,10 +131,9 @@ def _look(
     listened, troubled = time.monotonic() - started, set()
     seen = {body: body.observe() for body in dict.fromkeys(link.body for link in links)}
     for link, text in zip(links, problems, strict=True):
-        level: Any
-        level, text = (
-            ("problem", text) if text else _rate(link, listened) if link.reading else _rivals(node, link)
-        )
+        level: Level = "problem"
+        if not text:
+            level, text = _rate(link, listened) if link.reading else _rivals(node, link)
         if level == "problem" and link.needed and link.reading:
             troubled.add(link.body)
         yield level if link.needed or level == "ok" else "warning", text
@@ -161,7 +151,7 @@ def _look(
             yield from _readings(body, fault)
 
 
-def _rate(link: Link, listened: float) -> Any:
+def _rate(link: Link, listened: float) -> tuple[Level, str]:
     times, timeout = link.arrivals, link.timeout
     if not times:
         hint = (
@@ -184,7 +174,7 @@ def _rate(link: Link, listened: float) -> Any:
     return "warning", f"{rate}, but once paused for {max(gaps):.2f} s, which would stop the robot; {fix}"
 
 
-def _rivals(node: Node, link: Link) -> Any:
+def _rivals(node: Node, link: Link) -> tuple[Level, str]:
     others = {each.node_name for each in node.get_publishers_info_by_topic(link.topic)} - {
         link.body.name,
         WATCHDOG,

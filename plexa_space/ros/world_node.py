@@ -134,8 +134,9 @@ class WorldNode(Node):
         self._frames.publish(frame)
 
     def _announce(self, failure: Failure) -> None:
-        facts = {"body": failure.body, "kind": failure.kind, "time": failure.time}
-        self._failures.publish(msg.Failure(stamp=self._stamp(), **facts))
+        self._failures.publish(
+            msg.Failure(stamp=self._stamp(), body=failure.body, kind=failure.kind, time=failure.time)
+        )
         self._report()
 
     def _report(self) -> None:

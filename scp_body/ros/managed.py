@@ -129,12 +129,9 @@ class ManagedNode(LifecycleNode):
             errors = [str(self._failure), *errors]
         if not self.active:
             warnings = ["inactive" if self.configured else "unconfigured", *warnings]
+        level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
         status = DiagnosticStatus(
-            level=DiagnosticStatus.ERROR
-            if errors
-            else DiagnosticStatus.WARN
-            if warnings
-            else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR if errors else level,
             name=f"plexa: {self.get_fully_qualified_name()}",
             hardware_id=self.get_name(),
             message="; ".join([*errors, *warnings]) or "OK",

@@ -28,10 +28,9 @@ def on_set(node: Node, names: set[str], apply: Callable[[dict[str, Any]], object
     """Hand `apply` the new values of these parameters. It refuses them by raising ValueError."""
 
     def consider(parameters: list[Parameter]) -> SetParametersResult:
+        changes = {parameter.name: parameter.value for parameter in parameters if parameter.name in names}
         try:
-            if changes := {
-                parameter.name: parameter.value for parameter in parameters if parameter.name in names
-            }:
+            if changes:
                 apply(changes)
         except ValueError as error:
             return SetParametersResult(successful=False, reason=str(error))

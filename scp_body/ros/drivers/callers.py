@@ -25,7 +25,10 @@ class RequestError(RuntimeError):
 
 def _settle(reply: Future[Any], value: Any = None, problem: str = "") -> None:
     with contextlib.suppress(InvalidStateError):
-        reply.set_exception(RequestError(problem)) if problem else reply.set_result(value)
+        if problem:
+            reply.set_exception(RequestError(problem))
+        else:
+            reply.set_result(value)
 
 
 def _ask(client: Any, request: Any, then: Callable[[Any], object]) -> Any:
@@ -47,10 +50,10 @@ class ServiceCaller:
 
     def start(self, fields: Mapping[str, Any], reply: Future[Any]) -> None:
         def answered(response: Any) -> None:
-            failed = getattr(response, "success", True) is False
-            _settle(
-                reply, to_data(response), failed * f"{self.name} failed: {getattr(response, 'message', '')}"
-            )
+            if getattr(response, "success", True) is False:
+                _settle(reply, problem=f"{self.name} failed: {getattr(response, 'message', '')}")
+            else:
+                _settle(reply, to_data(response))
 
         pending = _ask(self._client, to_message(self._kind.Request, fields), answered)
         reply.add_done_callback(lambda _: self._client.remove_pending_request(pending))
@@ -106,17 +109,18 @@ class ActionCaller:
 
         def accepted(response: Any) -> None:
             if not response.accepted:
-                return ended(problem=f"{self.name} rejected the goal")
+                ended(problem=f"{self.name} rejected the goal")
+                return
             if reply.done():  # The first cancellation may have come before the goal did.
                 self._canceller.cancel(identity.hex)
             _ask(self._results, self._kind.Impl.GetResultService.Request(goal_id=request.goal_id), finished)
-            return None
 
         def finished(response: Any) -> None:
-            word = {GoalStatus.STATUS_SUCCEEDED: "", GoalStatus.STATUS_CANCELED: "cancelled"}.get(
-                response.status, "aborted"
-            )
-            ended(to_data(response.result), word and f"{self.name} {word} the goal")
+            if response.status == GoalStatus.STATUS_SUCCEEDED:
+                ended(to_data(response.result))
+            else:
+                word = "cancelled" if response.status == GoalStatus.STATUS_CANCELED else "aborted"
+                ended(problem=f"{self.name} {word} the goal")
 
         def ended(value: Any = None, problem: str = "") -> None:
             self._open.pop(identity.hex, None)

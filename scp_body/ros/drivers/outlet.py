@@ -10,16 +10,14 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from scp_body.bindings.carrier import Port
-from scp_body.bindings.reductions import JOINT_STATE
 from scp_body.ros.drivers.ros_types import is_stamped, ros_type, to_message
-from scp_body.ros.topics import stamp
 
 HEARTBEATS = "plexa/heartbeats"
 
 
 def qos_of(port: Port, *, reading: bool) -> QoSProfile:
     """Only a sensor's newest message matters, except where several publishers share the joints."""
-    newest_only = port.qos == "latched" or (reading and port.type != JOINT_STATE)
+    newest_only = port.qos == "latched" or (reading and not port.type.endswith("/JointState"))
     return QoSProfile(
         depth=1 if newest_only else 10,
         reliability=ReliabilityPolicy.BEST_EFFORT
@@ -44,7 +42,7 @@ class Outlet:
         if fields is not self._fields:
             self._message, self._fields = to_message(self._kind, fields), fields
         if self._stamped and "stamp" not in fields.get("header", ()):
-            self._message.header.stamp = stamp(self._node)
+            self._message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(self._message)
 
     def close(self) -> None:

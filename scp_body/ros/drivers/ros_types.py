@@ -96,14 +96,14 @@ def _value(slot: Any, value: Any, path: str) -> Any:
     if isinstance(slot, idl.AbstractGenericString):
         if isinstance(value, str) and len(value.encode(errors="replace")) <= most and "\0" not in value:
             return value.encode(errors="replace").decode()
-        raise InputError(
-            f"{path} takes text{f' of up to {most} bytes' * (most < math.inf)}, not {value!r:.60}"
-        )
+        length = f" of up to {most} bytes" if most < math.inf else ""
+        raise InputError(f"{path} takes text{length}, not {value!r:.60}")
     size = getattr(slot, "size", None)
     if not isinstance(value, (list, tuple)) or len(value) > most or size not in (None, len(value)):
-        length = f" of {size}" if size else f" of up to {most}" * (most < math.inf)
+        length = f" of {size}" if size else f" of up to {most}" if most < math.inf else ""
         raise InputError(f"{path} takes a list{length}, not {value!r:.60}")
     items = [_value(slot.value_type, item, f"{path}[{i}]") for i, item in enumerate(value) if item is not ...]
+    # An item that is left open takes the value of another, so that the list keeps its length.
     return items + items[:1] * (len(value) - len(items)) if items or not size else [0] * size
 
 
