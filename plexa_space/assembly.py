@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import random
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -16,14 +15,16 @@ from plexa_space.space import Space
 from scp_body.body import SCPBody
 from scp_body.brains import Brain, FunctionBrain, make_brain
 from scp_body.brains.base import Question, Thought
+from scp_body.brains.function import takes_question
 from scp_body.clock import REAL_CLOCK, Clock
 from scp_body.declarations import checked_name
 from scp_body.errors import InputError, unknown
-from scp_body.loading import load_object
+from scp_body.loading import load_object, path_in
 from scp_body.situation import Situation
 from scp_body.storage import Storage, default_location
 
 SCENARIOS_OWN: Any = object()
+"""For `memory`: the place that the scenario names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,11 +82,9 @@ def memory_location(scenario: Scenario) -> str | Path | None:
         return default_location(scenario.name)
     if scenario.memory.lower() == NONE:
         return None
-    return (
-        scenario.memory
-        if "://" in scenario.memory
-        else scenario.folder("memory") / Path(scenario.memory).expanduser()
-    )
+    if "://" in scenario.memory:
+        return scenario.memory
+    return path_in(scenario.folder("memory"), scenario.memory)
 
 
 def build_body(
@@ -125,10 +124,8 @@ def build_brain(scenario: Scenario, storage: Storage | None = None, clock: Clock
         return make_brain(
             scenario.brain, settings=scenario.brain_settings, storage=storage, clock=clock, folder=folder
         )
-    teachers = {}
-    for each in place_bodies(scenario):
-        if each.adapter and (teacher := each.adapter.teacher()):
-            teachers[each.adapter.name] = teacher
+    adapters = {each.adapter.name: each.adapter for each in place_bodies(scenario) if each.adapter}
+    teachers = {kind: teacher for kind, adapter in adapters.items() if (teacher := adapter.teacher())}
     if not teachers:
         raise InputError(
             f"{scenario.path}: brain: no adapter here has a teacher.py, so there is no scripted teacher; "
@@ -168,9 +165,7 @@ def build_space(
 
 def _by_kind(teachers: Mapping[str, Callable[..., Any]]) -> Callable[[Situation, Question], Any]:
     """One scripted brain from each adapter's teacher. A teacher knows nothing of goals."""
-    wants_question = {
-        kind: len(inspect.signature(teacher).parameters) > 1 for kind, teacher in teachers.items()
-    }
+    wants_question = {kind: takes_question(each, f"the teacher of {kind}") for kind, each in teachers.items()}
 
     def teach(situation: Situation, question: Question) -> Any:
         if question.asker is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -105,7 +106,7 @@ def _location(memory: str) -> str | Path | None:
     from plexa_space.shipped import scenario_files
     from scp_body.storage import default_location
 
-    path = Path(memory).expanduser()
+    path = Path(os.path.expanduser(memory))
     shipped = memory in scenario_files() and not path.is_file()
     if "://" not in memory and (
         shipped or path.suffix.lower() in (".yaml", ".yml") or (path / "scenario.yaml").is_file()

@@ -5,13 +5,14 @@ from __future__ import annotations
 import heapq
 import itertools
 import threading
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from plexa_space.control.rule_changes import RuleChanges
 from scp_body.clock import Clock
 from scp_body.messages import ApprovalRequest, Decided, Event
+from scp_body.newest import Newest
 from scp_body.records import Removal, StoredRule
 
 KEPT = 200
@@ -63,7 +64,7 @@ class Journal:
         self.events = Shelves(KEPT)
         self.requests = Shelves(KEPT)
         self._clock = clock
-        self._shown: OrderedDict[str, Decided] = OrderedDict()
+        self._shown = Newest[str, Decided](KEPT_SHOWN)
         self._showing = threading.Lock()
 
     def hear(self, item: object) -> None:
@@ -81,8 +82,6 @@ class Journal:
             for decided in decisions:
                 self._shown[decided.id] = decided
                 self._shown.move_to_end(decided.id)
-            while len(self._shown) > KEPT_SHOWN:
-                self._shown.popitem(last=False)
 
     def decision(self, identity: str) -> Decided | None:
         return self._shown.get(identity) or self.decisions.find(identity)

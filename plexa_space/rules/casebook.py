@@ -8,6 +8,7 @@ from typing import NamedTuple
 from scp_body.decision import Decision
 from scp_body.memory.agreement import Agreement
 from scp_body.messages import Manifest
+from scp_body.newest import Newest
 from scp_body.records import Outcome
 from scp_body.situation import Situation, flatten
 
@@ -35,8 +36,8 @@ class Casebook:
     """One case a situation, the newest last. `version` changes with the cases and the failures."""
 
     def __init__(self) -> None:
-        self.cases: dict[str, Case] = {}
-        self.lessons: dict[str, Case] = {}
+        self.cases = Newest[str, Case](MAX_CASES)
+        self.lessons = Newest[str, Case](MAX_CASES)
         """The cases that bodies have learned, by the lesson's id, even those since replaced."""
         self.failures: deque[Outcome] = deque(maxlen=MAX_FAILURES)
         self.version = 0
@@ -79,9 +80,6 @@ class Casebook:
         self.cases[key] = case
         if case.lesson:
             self.lessons[case.lesson] = case
-        for kept in (self.cases, self.lessons):
-            if len(kept) > MAX_CASES:
-                del kept[next(iter(kept))]
 
     def fail(self, outcome: Outcome) -> None:
         self.version += 1

@@ -17,6 +17,7 @@ from scp_body.clock import Clock
 from scp_body.decision import MEMORY_SOURCES, Answer, Decision
 from scp_body.errors import InputError
 from scp_body.messages import Manifest
+from scp_body.newest import Newest
 from scp_body.records import Lesson, Outcome, Record, Removal
 from scp_body.rules import HUMAN, Rule
 from scp_body.rules.book import choose
@@ -56,7 +57,7 @@ class Judge:
         self._allowed = allowed
         self._clock = clock
         self._rng = rng
-        self._footings: dict[tuple[Rule, str], Footing] = {}
+        self._footings = Newest[tuple[Rule, str], Footing](MAX_FOOTINGS)
         self._with_outcomes: set[str] = set()
         self._disputes: dict[tuple[str, str], _Dispute] = {}
 
@@ -241,6 +242,4 @@ class Judge:
         if footing is None or footing.version != book.version:
             footing = Footing(rule, book)
         self._footings[rule, task] = footing
-        if len(self._footings) > MAX_FOOTINGS:
-            del self._footings[next(iter(self._footings))]
         return footing

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,11 @@ JUDGED_BY_OUTCOMES = 0.25
 """What is left of the audit rate where outcomes judge a rule's answers anyway."""
 
 
+def digest_of(kind: str, task: str, rule: Rule, origin: str) -> str:
+    """Equal for the same rule in the same place, however it was spelled."""
+    return hashlib.sha256(ascii((kind, task, origin == HUMAN, rule.meaning)).encode()).hexdigest()[:32]
+
+
 class Kept:
     """A rule and its three records.
 
@@ -23,13 +29,14 @@ class Kept:
     the brain chose the safe tool. It is `doubted` from a failure until the brain has spoken again.
     """
 
-    __slots__ = ("audits", "doubted", "outcomes", "rule", "safe", "stored", "verdicts")
+    __slots__ = ("audits", "digest", "doubted", "outcomes", "rule", "safe", "stored", "verdicts")
 
-    def __init__(self, stored: StoredRule, rule: Rule) -> None:
+    def __init__(self, stored: StoredRule, rule: Rule, digest: str = "") -> None:
         # A rule that was adopted from another task must earn trust again.
         record: Mapping[str, Any] = stored.record if stored.record.get("task") == stored.task else {}
         self.stored = stored
         self.rule = rule
+        self.digest = digest or digest_of(stored.kind, stored.task, rule, stored.origin)
         self.outcomes = Evidence.from_data(record.get("outcomes", {}))
         self.audits = Evidence.from_data(record.get("audits", {}))
         self.safe = Evidence.from_data(record.get("safe", {}))

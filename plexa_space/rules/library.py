@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from plexa_space.rules.kept import Kept
+from plexa_space.rules.kept import Kept, digest_of
 from scp_body.clock import Clock
 from scp_body.decision import Answer, Decision
 from scp_body.errors import InputError
@@ -83,22 +83,24 @@ class Library:
 
     def find(self, kind: str, task: str, rule: Rule, origin: str) -> Kept | None:
         """The same rule, however it was spelled."""
-        return self._by_digest.get(_digest(kind, task, rule, origin))
+        return self._by_digest.get(digest_of(kind, task, rule, origin))
 
     def has_removed(self, identity: str) -> bool:
         return identity in self._removed
 
     def store(self, kind: str, task: str, rule: Rule, origin: str) -> str:
         """Add a rule whatever its past. One that is here already keeps its record, and becomes the newest."""
-        old = self.find(kind, task, rule, origin)
+        digest = digest_of(kind, task, rule, origin)
+        old = self._by_digest.get(digest)
         if old is None:
-            return self._add(ID_PREFIX + new_id()[1:], kind, task, rule, origin)
-        self._enter(Kept(replace(old.stored, spec=rule.spec, created=self._clock.wall()), rule), new=True)
+            return self._add(ID_PREFIX + new_id()[1:], kind, task, rule, origin, digest)
+        renewed = replace(old.stored, spec=rule.spec, created=self._clock.wall())
+        self._enter(Kept(renewed, rule, digest), new=True)
         return old.stored.id
 
     def teach(self, kind: str, task: str, rule: Rule, origin: str) -> str:
         """Add a brain's rule. Its id follows from its meaning, so its earlier removals can be found."""
-        digest, last, retirements = _digest(kind, task, rule, origin), None, 0
+        digest, last, retirements = digest_of(kind, task, rule, origin), None, 0
         for attempt in itertools.count():
             identity = ID_PREFIX + hashlib.sha256(f"{digest}/{attempt}".encode()).hexdigest()[:15]
             if identity not in self._removed:
@@ -110,7 +112,7 @@ class Library:
                 raise InputError(f"this is rule {last.id}, which was removed ({last.reason})")
             if self._clock.wall() < last.time + BARRED_FOR * 2 ** (retirements - 1):
                 raise InputError(f"this is rule {last.id}, which was just {last.reason}")
-        return self._add(identity, kind, task, rule, origin)
+        return self._add(identity, kind, task, rule, origin, digest)
 
     def update(self, kept: Kept, fault: str) -> None:
         """Store a rule's changed record or, with a `fault`, retire it."""
@@ -153,25 +155,22 @@ class Library:
             if old is None or (record.created, kept.verdicts) >= (old.stored.created, old.verdicts):
                 self._enter(kept, new=False)
 
-    def _add(self, identity: str, kind: str, task: str, rule: Rule, origin: str) -> str:
+    def _add(self, identity: str, kind: str, task: str, rule: Rule, origin: str, digest: str) -> str:
         book = self._books.get(kind, {}).get(task)
-        if (
-            origin != HUMAN
-            and book
-            and len(book) - len(self.humans.get(kind, ())) * (not task) >= self._max_rules
-        ):
+        peoples = 0 if task else len(self.humans.get(kind, ()))
+        if origin != HUMAN and book and len(book) - peoples >= self._max_rules:
             self.counts["evicted"] += 1
             self.remove(book.hindmost.id, f"{EVICTED}the least confident of {self._max_rules} rules")
         confidence = 1.0 if origin == HUMAN else Evidence().confidence
         stored = StoredRule(identity, kind, task, rule.spec, origin, self._clock.wall(), confidence)
-        self._enter(Kept(stored, rule), new=True)
+        self._enter(Kept(stored, rule, digest), new=True)
         return identity
 
     def _enter(self, kept: Kept, *, new: bool) -> None:
         stored, old = kept.stored, self.kept.get(kept.stored.id)
-        if old and _digest_of(old) != _digest_of(kept):
+        if old and old.digest != kept.digest:
             self._take_out(old)
-        self.kept[stored.id] = self._by_digest[_digest_of(kept)] = kept
+        self.kept[stored.id] = self._by_digest[kept.digest] = kept
         books = self._books.setdefault(stored.kind, {})
         if stored.task not in books:
             books[stored.task] = RuleBook(tie=self.tie)
@@ -188,17 +187,9 @@ class Library:
         stored = kept.stored
         del self.kept[stored.id]
         self.humans.get(stored.kind, {}).pop(stored.id, None)
-        if self._by_digest.get(digest := _digest_of(kept)) is kept:
-            del self._by_digest[digest]
+        if self._by_digest.get(kept.digest) is kept:
+            del self._by_digest[kept.digest]
         books = self._books[stored.kind]
         books[stored.task].remove(stored.id)
         if not books[stored.task]:
             del books[stored.task]
-
-
-def _digest(kind: str, task: str, rule: Rule, origin: str) -> str:
-    return hashlib.sha256(ascii((kind, task, origin == HUMAN, rule.meaning)).encode()).hexdigest()[:32]
-
-
-def _digest_of(kept: Kept) -> str:
-    return _digest(kept.stored.kind, kept.stored.task, kept.rule, kept.stored.origin)

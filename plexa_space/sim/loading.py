@@ -10,6 +10,7 @@ from plexa_space.adapter import class_in
 from plexa_space.assembly import place_bodies, world_adapter
 from plexa_space.scenario import Scenario
 from scp_body.errors import InputError, MissingExtraError
+from scp_body.loading import path_in
 
 if TYPE_CHECKING:
     from plexa_space.sim.world import World
@@ -39,4 +40,4 @@ def build_world(scenario: Scenario, seed: int | None, run: int = 1) -> World:
 
 
 def recording_file(scenario: Scenario) -> Path | None:
-    return scenario.folder("record") / Path(scenario.record).expanduser() if scenario.record else None
+    return path_in(scenario.folder("record"), scenario.record) if scenario.record else None

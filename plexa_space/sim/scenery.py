@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 COLOURS = ("0.1 0.5 0.95 1", "0.95 0.55 0.1 1", "0.2 0.7 0.4 1", "0.7 0.35 0.85 1", "0.1 0.7 0.75 1")
+NO_CONTACTS = '<default><geom contype="0" conaffinity="0"/></default>'
+"""For `rest`, in a world where nothing collides or which judges that itself."""
 
 
 def colour(index: int) -> str:
     """An `rgba` for the body with this number."""
     return COLOURS[index % len(COLOURS)]
+
+
+def box(place: str, half_size: str, rgba: str) -> str:
+    """A geom. The first two are each three numbers, in metres."""
+    return f'<geom type="box" pos="{place}" size="{half_size}" rgba="{rgba}"/>'
 
 
 def scene(things: str, rest: str = "", *, timestep: float = 0.01, ground: str = "0.82 0.84 0.86") -> str:

@@ -60,7 +60,9 @@ class _Wire(Carrier):
 def _as_message(value: Any) -> Any:
     if isinstance(value, dict):
         return _Fields(value)
-    return [_as_message(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return list(map(_as_message, value)) if value and isinstance(value[0], dict) else value.copy()
+    return value
 
 
 class _Fields:

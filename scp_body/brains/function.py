@@ -51,7 +51,7 @@ class FunctionBrain(VettedBrain):
         self.timeout = timeout
         self._clock = clock
         self._rate = RateCap(calls_per_minute, clock)
-        self._takes_question = _takes_question(function, self.name)
+        self._takes_question = takes_question(function, self.name)
 
     def _converse(self, exchange: Exchange) -> Callable[[], Thought]:
         return lambda: self._reply(exchange)
@@ -140,7 +140,7 @@ def _wait_for(pending: Awaitable[Any], timeout: float) -> Any:
     return future.result()
 
 
-def _takes_question(function: Callable[..., Any], name: str) -> bool:
+def takes_question(function: Callable[..., Any], name: str) -> bool:
     """A second parameter with a default is the function's own affair, unless it is named `question`."""
     signature = inspect.signature(function)
     parameters = list(signature.parameters.values())

@@ -137,6 +137,13 @@ def test_a_body_ticks_at_its_own_rate(copy, tick_hz):
     assert done.stdout.count("tick\n") == tick_hz
 
 
+def test_a_teacher_keeps_a_second_parameter_of_its_own(copy):
+    copy("teacher.py", "situation: Situation)", "situation: Situation, gains=GAINS)")
+    folder = copy("teacher.py", "GAINS.items()", "gains.items()")
+    (run,) = runs_of(folder, seconds=2)
+    assert run["brain_calls"] > 0 and run["problems"] == []
+
+
 def test_the_race_corrects_its_wrong_rule_and_then_wins_without_a_collision():
     first, _, third = (run["bodies"] for run in runs_of("race", runs=3))
     assert first["plexa"]["failures"] == 1 and first["plexa"]["collision_s"] > 0

@@ -34,7 +34,10 @@ class Track(NamedTuple):
     speed: float
 
     def covers(self, y: float) -> bool:
-        return min(self.y, self.to_y) - ABREAST < y < max(self.y, self.to_y) + ABREAST
+        """Whether a car at `y` would meet it, now or on its way."""
+        if self.y <= self.to_y:
+            return self.y - ABREAST < y < self.to_y + ABREAST
+        return self.to_y - ABREAST < y < self.y + ABREAST
 
 
 def spare(gap: float, speed: float, speed_ahead: float, braking: float) -> float:

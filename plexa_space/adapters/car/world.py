@@ -14,7 +14,7 @@ from pydantic import Field
 
 from plexa_space.sim import messages
 from plexa_space.sim.messages import BOOL, FLOAT64, FLOAT64_ARRAY, ODOMETRY, TWIST, Message
-from plexa_space.sim.scenery import colour, scene
+from plexa_space.sim.scenery import NO_CONTACTS, box, colour, scene
 from plexa_space.sim.world import World, WorldSettings, finite
 from scp_body.errors import InputError
 
@@ -27,33 +27,30 @@ HALF_SIZES = np.array([(2.25, 0.9), (0.5, 0.9), (0.3, 0.3), (2.25, 1.0)])
 PATIENCE = 5.0
 """Seconds for which a car that has room to move over may hold up an ambulance."""
 
-
-def _box(place: str, size: str, rgba: str) -> str:
-    return f'<geom type="box" pos="{place}" size="{size}" rgba="{rgba}"/>'
-
-
 WHEELS = "".join(
     f'<geom type="cylinder" fromto="{x} -0.95 0.35 {x} 0.95 0.35" size="0.35" rgba="0.05 0.05 0.05 1"/>'
     for x in (-1.4, 1.4)
 )
 SHAPES = {
-    CAR: _box("0 0 0.6", "2.25 0.9 0.3", "{paint}")
-    + _box("-0.3 0 1.1", "1.15 0.8 0.22", "0.1 0.15 0.2 1")
-    + _box("-0.3 0 1.35", "1.05 0.8 0.03", "{paint}")
+    CAR: box("0 0 0.6", "2.25 0.9 0.3", "{paint}")
+    + box("-0.3 0 1.1", "1.15 0.8 0.22", "0.1 0.15 0.2 1")
+    + box("-0.3 0 1.35", "1.05 0.8 0.03", "{paint}")
     + WHEELS,
-    OBSTACLE: _box("0 0 0.4", "0.5 0.9 0.4", "1 0.35 0.05 1") + _box("0 0 0.95", "0.5 0.9 0.15", "1 1 1 1"),
+    OBSTACLE: box("0 0 0.4", "0.5 0.9 0.4", "1 0.35 0.05 1") + box("0 0 0.95", "0.5 0.9 0.15", "1 1 1 1"),
     PEDESTRIAN: '<geom type="capsule" fromto="0 0 0.3 0 0 1.3" size="0.3" rgba="1 0.9 0.1 1"/>'
     '<geom type="sphere" pos="0 0 1.8" size="0.2" rgba="0.8 0.6 0.45 1"/>',
-    AMBULANCE: _box("0 0 1.2", "2.25 1 0.9", "1 1 1 1")
-    + _box("-0.4 0 2.1", "1.2 0.22 0.02", "0.9 0.1 0.1 1")
-    + _box("-0.4 0 2.1", "0.35 0.8 0.02", "0.9 0.1 0.1 1")
-    + _box("1.7 0 2.2", "0.2 0.8 0.12", "0.1 0.3 1 1")
+    AMBULANCE: box("0 0 1.2", "2.25 1 0.9", "1 1 1 1")
+    + box("-0.4 0 2.1", "1.2 0.22 0.02", "0.9 0.1 0.1 1")
+    + box("-0.4 0 2.1", "0.35 0.8 0.02", "0.9 0.1 0.1 1")
+    + box("1.7 0 2.2", "0.2 0.8 0.12", "0.1 0.3 1 1")
     + WHEELS,
 }
 
 
 def _nearest_way(distance: Any) -> Any:
-    return (distance + LOOP / 2) % LOOP - LOOP / 2
+    """The same distance, the shorter way round. NumPy's `%` would take five times as long."""
+    shifted = distance + LOOP / 2
+    return shifted - LOOP * np.floor(shifted / LOOP) - LOOP / 2
 
 
 def _safe_speed(gap: Any, speed_ahead: Any) -> Any:
@@ -82,13 +79,13 @@ class Road(World):
         paints = [colour(i) for i in range(len(self.bodies))]
         paints += [f"{grey} {grey} {grey} 1" for grey in self.rng.uniform(0.5, 0.85, len(self.kind))]
         things = [SHAPES[kind].format(paint=paint) for kind, paint in zip(self.kind, paints, strict=False)]
-        road = _box(f"0 {(width - LANE) / 2} 0", f"{LOOP} {width / 2 + 0.3} 0.04", "0.2 0.21 0.24 1")
+        road = box(f"0 {(width - LANE) / 2} 0", f"{LOOP} {width / 2 + 0.3} 0.04", "0.2 0.21 0.24 1")
         for line in range(settings.lanes + 1):
             marks = [(x, 2) for x in range(-75, 150, 15)] if 0 < line < settings.lanes else [(0, LOOP)]
             road += "".join(
-                _box(f"{x} {(line - 0.5) * LANE} 0", f"{half} 0.1 0.08", "1 1 1 1") for x, half in marks
+                box(f"{x} {(line - 0.5) * LANE} 0", f"{half} 0.1 0.08", "1 1 1 1") for x, half in marks
             )
-        rest = '<default><geom contype="0" conaffinity="0"/></default><statistic extent="60"/>'
+        rest = f'{NO_CONTACTS}<statistic extent="60"/>'
         bodies = "".join(f'<body mocap="true">{geoms}</body>' for geoms in (*things, road))
         return scene(bodies, rest, ground="0.42 0.58 0.36")
 
@@ -172,8 +169,8 @@ class Road(World):
         in_way = (low < high[:, None]) & (high > low[:, None]) & self.on_road
         gaps = np.where(in_way & (ahead > 0), ahead, LOOP)
         leader = gaps.argmin(1)
-        wanted = np.minimum(self.cruise, _safe_speed(gaps.min(1), self.speed[leader]))
-        wanted[gaps.min(1) < 7.5] = 0.0
+        gap = gaps[np.arange(len(leader)), leader]
+        wanted = np.where(gap < 7.5, 0.0, np.minimum(self.cruise, _safe_speed(gap, self.speed[leader])))
         siren = in_way[:, -1] & (ahead[:, -1] < 0) & (ahead[:, -1] > -BEHIND)
         urge = np.where(siren, 3.0, np.where(wanted < self.cruise - 2, 0.6, 0.02))
         waits_for_way = leader[-1] < len(self.bodies) and self.holding_up[leader[-1]] < PATIENCE

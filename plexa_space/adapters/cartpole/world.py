@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from plexa_space.sim.messages import EMPTY, FLOAT64, JOINT_STATE
-from plexa_space.sim.scenery import colour, scene
+from plexa_space.sim.scenery import NO_CONTACTS, colour, scene
 from plexa_space.sim.sensors import Joints
 from plexa_space.sim.world import World, WorldSettings, finite
 
@@ -99,8 +99,7 @@ class CartPoles(World):
     def mjcf(self) -> str:
         rigs = (RIG.format(body=body, y=i * RAIL_GAP, colour=colour(i)) for i, body in enumerate(self.bodies))
         motors = (f'<motor name="{body}" joint="{body}/cart" ctrlrange="-15 15"/>' for body in self.bodies)
-        rest = f'<default><geom contype="0" conaffinity="0"/></default><actuator>{"".join(motors)}</actuator>'
-        return scene("".join(rigs), rest, timestep=1 / 240)
+        return scene("".join(rigs), f"{NO_CONTACTS}<actuator>{''.join(motors)}</actuator>", timestep=1 / 240)
 
     def start(self) -> None:
         self.rigs = [Rig(self, body) for body in self.bodies]

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from plexa_space.sim.messages import FLOAT64_ARRAY, Message
-from plexa_space.sim.scenery import colour, scene
+from plexa_space.sim.scenery import NO_CONTACTS, box, colour, scene
 from plexa_space.sim.world import World, WorldSettings, finite
 
 SECTOR, SKY, REACH, BLAST = 40.0, 70.0, 30.0, 4.5
@@ -56,17 +56,17 @@ class Sky(World):
 
     def mjcf(self) -> str:
         self.width = SECTOR * len(self.bodies)
-        things = [f'<geom type="box" pos="{self.width / 2} 12 0" size="900 1 300" rgba="0.04 0.06 0.16 1"/>']
+        things = [box(f"{self.width / 2} 12 0", "900 1 300", "0.04 0.06 0.16 1")]
         for post in range(len(self.bodies)):
             x = (post + 0.5) * SECTOR
             things.append(f'<geom type="sphere" pos="{x} 0 0" size="3.2" rgba="{colour(post)}"/>')
             things += [
-                f'<geom type="box" pos="{x + by} 4 0" size="1.1 1 {2 + by * 7 % 4}" rgba="0.55 0.6 0.7 1"/>'
+                box(f"{x + by} 4 0", f"1.1 1 {2 + by * 7 % 4}", "0.55 0.6 0.7 1")
                 for by in (-17, -14, -11, -8, 8, 11, 14, 17)
             ]
         for shape in SHAPES.values():
             things += [f'<body mocap="true">{shape}</body>'] * (DRAWN * len(self.bodies))
-        rest = f'<default><geom contype="0" conaffinity="0"/></default><statistic extent="{self.width}"/>'
+        rest = f'{NO_CONTACTS}<statistic extent="{self.width}"/>'
         return scene("".join(things), rest, ground="0.25 0.3 0.25")
 
     def start(self) -> None:
@@ -123,18 +123,18 @@ class Sky(World):
         rng = self.rng
         if kind == "friend":
             # It starts far enough out that no shot in the air could meet it unseen.
-            start, end = (
-                (x, z) for z in [rng.uniform(25, 60)] for x in rng.permutation([-40, self.width + 40])
-            )
+            z = rng.uniform(25, 60)
+            start, end = ((x, z) for x in rng.permutation([-40, self.width + 40]))
             seconds = (self.width + 80) / rng.uniform(9, 13)
         else:
             start = (rng.uniform(0, self.width), SKY)
             end = (rng.uniform(max(start[0] - 45, 0), min(start[0] + 45, self.width)), 0.0)
             seconds = rng.uniform(8, 12)
         self.count += 1
-        way = np.array(start), np.subtract(end, start) / seconds, self.time + seconds
+        velocity, post = np.subtract(end, start) / seconds, self._post_under(start[0])
+        heat = rng.uniform(*HEAT[kind])
         self.flyers.append(
-            Flyer(kind, *way, self._post_under(start[0]), self.count, rng.uniform(*HEAT[kind]))
+            Flyer(kind, np.array(start), velocity, self.time + seconds, post, self.count, heat)
         )
 
     def _burst(self, shot: Flyer) -> None:
@@ -160,13 +160,13 @@ class Sky(World):
 
     def _tracks(self, post: int) -> Message:
         """Eight numbers a track: id, x and z from the launcher, their speeds, heat, transponder, and ours."""
-        here = np.array([(post + 0.5) * SECTOR, 0.0])
-        rows = (
-            (each.id, *each.place - here, *each.velocity, each.heat, each.kind == "friend", each.post == post)
-            for each in self.flyers
-            if each.id
-        )
-        return Message(data=[float(number) for row in rows for number in row])
+        numbers: list[float] = []
+        for each in self.flyers:
+            if each.id:
+                x, z = each.place.tolist()
+                numbers += (float(each.id), x - (post + 0.5) * SECTOR, z, *each.velocity.tolist(), each.heat)
+                numbers += (float(each.kind == "friend"), float(each.post == post))
+        return Message(data=numbers)
 
     def _post(self, post: int) -> Message:
         return Message(data=[float(post), float(len(self.bodies))])

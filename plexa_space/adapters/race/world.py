@@ -9,7 +9,7 @@ from pydantic import Field
 
 from plexa_space.sim import messages
 from plexa_space.sim.messages import BOOL, LASER_SCAN, ODOMETRY, STRING, TWIST, Message
-from plexa_space.sim.scenery import colour, scene
+from plexa_space.sim.scenery import box, colour, scene
 from plexa_space.sim.sensors import Collisions, Lidar
 from plexa_space.sim.world import World, WorldSettings, finite
 
@@ -134,9 +134,7 @@ class Race(World):
             ]
         for wall in range(lanes + 1):
             place = f"{half} {(0.5 - wall) * LANE} 0.2"
-            things.append(
-                f'<geom type="box" pos="{place}" size="{half + 3} 0.04 0.2" rgba="0.45 0.47 0.52 1"/>'
-            )
+            things.append(box(place, f"{half + 3} 0.04 0.2", "0.45 0.47 0.52 1"))
         line = f'pos="{self.length} {-(lanes - 1) * LANE / 2} 0" size="0.15 {lanes * LANE / 2} 0.01"'
         things.append(f'<geom type="box" {line} rgba="0.1 0.1 0.1 1" {GHOST}/>')
         drives = "".join(DRIVE.format(body=body) for body in self.bodies)
