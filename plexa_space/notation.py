@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from scp_body.errors import InputError
+from scp_body.written_call import parse_call
 
 Data = dict[str, Any]
-MAX_CALL = 10_000
-"""Characters in a typed call."""
-_WORDS = {"true": True, "false": False, "null": None}
+MAX_TYPED = 4096
 # "speed > 1 and < 3" is one variable's condition; "speed > 1 and gap < 3" is two. Quoted text is not split.
 _AND_NEXT_VARIABLE = re.compile(r"""\s+and\s+(?=\w[^\s<>=!]*\s*[<>=!])(?=(?:[^'"]|'[^']*'|"[^"]*")*$)""")
 
@@ -45,31 +43,12 @@ def _value(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def parse_call(text: str) -> tuple[str, Data]:
-    """A call as the commands print it: `stop`, or `turn(side='left', speed=0.2)`. Nothing is evaluated."""
-    name, bracket, rest = text.strip().partition("(")
-    try:
-        if len(text) > MAX_CALL or not name or (not bracket and re.search("[={)]", name)):
-            raise ValueError
-        call: Any = ast.parse(f"call({rest if bracket else ')'}", mode="eval").body
-        if call.args or call.func.id != "call":
-            raise ValueError
-        arguments = {each.arg: _literal(each.value) for each in call.keywords}
-        if None in arguments or len(arguments) < len(call.keywords):
-            raise ValueError
-    except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError):
-        raise InputError(f"{text!r:.80} is not a call; write TOOL or 'TOOL(NAME=VALUE, ...)'") from None
-    return name.strip(), arguments
-
-
-def _literal(node: ast.expr) -> Any:
-    return _WORDS.get(node.id, node.id) if isinstance(node, ast.Name) else ast.literal_eval(node)
-
-
 def typed_rule(conditions: list[str], then: str, otherwise: str) -> Data:
     """The rule that is typed as conditions, such as `gap < 0.3`, and calls."""
     when: dict[str, str] = {}
     for condition in conditions:
+        if len(condition) > MAX_TYPED:
+            raise InputError(f"a typed condition is longer than the limit of {MAX_TYPED:,} characters")
         for part in _AND_NEXT_VARIABLE.split(condition):
             match = re.fullmatch(r"\s*([^<>=!]*[^<>=!\s])\s*([<>=!].*)", part)
             if not match:

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 
 from scp_body.errors import InputError
 
+MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 
@@ -44,7 +45,7 @@ def parse_json(
     return value
 
 
-def parse_message(data: bytes | str, max_bytes: int) -> Any:
+def parse_message(data: bytes | str, max_bytes: int = MAX_BYTES) -> Any:
     """Several times faster than `parse_json`. Of a repeated key the last counts, as in JavaScript."""
     raw = data.encode(errors="replace") if isinstance(data, str) else data
     if len(raw) > max_bytes:
@@ -58,7 +59,7 @@ def parse_message(data: bytes | str, max_bytes: int) -> Any:
     return value
 
 
-def too_long(max_bytes: int) -> str:
+def too_long(max_bytes: int = MAX_BYTES) -> str:
     return f"the message is longer than the limit of {max_bytes} bytes"
 
 

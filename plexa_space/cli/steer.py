@@ -8,8 +8,9 @@ import typer
 
 from plexa_space.cli.options import BodyOption, JsonOption, SpaceOption, connected
 from plexa_space.cli.terminal import report, say, table
-from plexa_space.notation import Data, parse_call, spelled
+from plexa_space.notation import Data, spelled
 from scp_body.errors import InputError
+from scp_body.written_call import parse_call
 
 
 def stop(

@@ -22,8 +22,9 @@ from plexa_space.dashboard.guard import Guard
 from plexa_space.dashboard.metrics import Metrics
 from plexa_space.dashboard.page.layout import Page
 from scp_body.errors import InputError
+from scp_body.json_text import MAX_BYTES
 from scp_body.ros.process import STOP_SIGNALS, request_exit, should_end
-from scp_body.transports.listening import MAX_BYTES, ListenRules
+from scp_body.transports.listening import ListenRules
 
 if TYPE_CHECKING:
     from plexa_space.ros.frames import Frames

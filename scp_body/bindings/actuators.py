@@ -8,7 +8,7 @@ from typing import Any
 
 from scp_body.bindings.carrier import DriverCommand
 from scp_body.bindings.embodiment import Actuator, Embodiment, Publish
-from scp_body.bindings.fields import put, steps_of
+from scp_body.bindings.fields import Steps, put, steps_of
 from scp_body.bindings.reductions import JOINT_FIELDS, JOINT_STATE
 from scp_body.errors import InputError, unknown
 
@@ -50,8 +50,8 @@ class Drive:
         return self.high if self.size is None else [self.high] * self.size
 
     def _number(self, value: Any) -> float:
-        if type(value) is not float:
-            value = float(value) if hasattr(value, "__float__") and not hasattr(value, "__len__") else value
+        if type(value) is not float and hasattr(value, "__float__") and not hasattr(value, "__len__"):
+            value = math.inf if type(value) is int and value.bit_length() > 1023 else float(value)
         if type(value) is not float or not math.isfinite(value):
             raise InputError(f"actuator {self.actuator.name} takes finite numbers, not {value!r:.60}")
         return self.low if value < self.low else self.high if value > self.high else value
@@ -84,7 +84,7 @@ class Channel:
         self.sent: DriverCommand | None = None
         self.changed = True
         self.due = -math.inf
-        self._paths: list[Any] = []
+        self._paths: list[Steps] = []
 
     def add(self, drive: Drive) -> None:
         actuator = drive.actuator
@@ -101,7 +101,7 @@ class Channel:
                     f"it shares {self.topic} with {other.name}, so both need `joint` and one `field`"
                 )
         path = steps_of(field)
-        if not actuator.joint and path in self._paths:
+        if not actuator.joint and any(path[: len(each)] == each[: len(path)] for each in self._paths):
             raise InputError(f"another actuator sets {field} of {self.topic} already")
         self.rest = {**self.rest, **actuator.message}
         self.period = min(self.period, 1 / actuator.rate)
@@ -120,7 +120,7 @@ class Channel:
                 joint = drive.actuator.joint
                 names += [joint] if isinstance(joint, str) else joint
                 numbers += value if isinstance(value, list) else [value]
-            fields = {**fields, "name": names, self._paths[0][0]: numbers}
+            fields = {**fields, "name": names, str(self._paths[0][0]): numbers}
         else:
             for path, value in zip(self._paths, values, strict=True):
                 fields = put(fields, path, value)

@@ -131,6 +131,8 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return _plain(value.tolist())
     if isinstance(value, (list, tuple, bytes)):
+        if set(map(type, value)) == {float} and math.isfinite(sum(value)):
+            return list(value)
         return [_plain(item) for item in value]
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}

@@ -18,6 +18,7 @@ from scp_msgs import msg
 from scp_body import messages, records
 from scp_body.decision import Answer, Decision, ToolCall, Why
 from scp_body.errors import InputError
+from scp_body.json_text import MAX_BYTES, parse_message
 from scp_body.loading import parse_data
 from scp_body.situation import Feature, flatten
 
@@ -40,6 +41,7 @@ _SLOTS = {
     _CORE_TYPES[kind.partition("/")[2].partition(",")[0]]: name
     for name, kind in msg.Envelope.get_fields_and_field_types().items()
 }
+MAX_JSON = 8 * MAX_BYTES
 MAX_ARGUMENTS = 4096
 """Characters. They are parsed between two ticks."""
 _RENAMED = {"stamp": "body_time"}
@@ -64,7 +66,7 @@ def to_values(mapping: Mapping[str, Any]) -> msg.Values:
 def from_values(values: msg.Values) -> dict[str, Any]:
     if not values.json:
         return dict(zip(values.names, values.values, strict=True))
-    mapping = json.loads(values.json)
+    mapping = parse_message(values.json, MAX_JSON)
     if not isinstance(mapping, dict):
         raise InputError(f"Values.json is {values.json!r:.60}; it must be a JSON object")
     return mapping
@@ -163,7 +165,9 @@ def _converter(ros_type: str, hint: Any) -> _Converter:
     if ros_type == "string":
         free_form = hint is Any or Any in get_args(hint)
         return (
-            _Converter(to_json, lambda text: json.loads(text or "{}")) if free_form else _Converter(str, str)
+            _Converter(to_json, lambda text: parse_message(text or "{}", MAX_JSON))
+            if free_form
+            else _Converter(str, str)
         )
     if ros_type == "double":
         return _Converter(_or_nan, _or_none if type(None) in get_args(hint) else float)

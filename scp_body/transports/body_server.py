@@ -6,8 +6,10 @@ Beside the transports' routes: GET /discover, GET /state, GET /events and POST /
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +17,12 @@ from aiohttp import web
 
 from scp_body.body import SCPBody
 from scp_body.decision import ToolCall
+from scp_body.errors import InputError
+from scp_body.json_text import parse_message
 from scp_body.messages import Event, FromBody, Refusal, Result
 from scp_body.transports import wire
-from scp_body.transports.listening import LOOPBACK, parse_json
-from scp_body.transports.poll_queue import PollQueue, Waiting
+from scp_body.transports.listening import LOOPBACK
+from scp_body.transports.poll_queue import LONGEST_WAIT, WAIT_HEADER, PollQueue, Waiting
 from scp_body.transports.transport import Answer, Transport, drained, reply
 
 MAX_OPEN_CALLS = 256
@@ -41,10 +45,16 @@ class BodyServer(Transport):
         super().__init__(port, host, **rules)
         self.body = body
         self._events = PollQueue()
+        self._fetchers: set[asyncio.Event] = set()
         self._open_calls = 0
         # The body may be busy, and this server must answer meanwhile. One thread keeps calls in order.
         self._door = ThreadPoolExecutor(1, "plexa-served")
         body.listen(self._hear)
+
+    def stop(self) -> None:
+        super().stop()
+        door, self._door = self._door, ThreadPoolExecutor(1, "plexa-served")
+        door.shutdown(wait=False)
 
     def _routes(self) -> list[web.RouteDef]:
         return [
@@ -58,14 +68,19 @@ class BodyServer(Transport):
     def _hear(self, message: FromBody) -> None:
         if isinstance(message, Event) and (background := self._background):
             event = wire.write_event(message)
-            background.soon(self._events.put, Waiting(wire.dump(event), message.priority))
+            background.soon(self._queue_event, Waiting(wire.dump(event), message.priority))
             self.emit(message.type, event | {"body": message.body, "state": self.body.state})
+
+    def _queue_event(self, waiting: Waiting) -> None:
+        self._events.put(waiting)
+        for fetcher in self._fetchers:
+            fetcher.set()
 
     async def _health(self, _: web.Request) -> web.Response:
         # Not `body.closed` and `body.stopped`, which may be a subclass's own.
         closed, stopped = self.body._context.closed, bool(self.body._context.gate.stopped)
-        facts = {"status": "closed" if closed else "ok", "port": self.port, "stopped": stopped}
-        return reply({"ok": not closed, **facts}, 503 if closed else 200)
+        health = {"ok": not closed, "status": "closed" if closed else "ok", "port": self.port}
+        return reply(health | {"stopped": stopped}, 503 if closed else 200)
 
     async def _discover(self, _: web.Request) -> web.Response:
         return reply(wire.write_discovery(self.body.manifest))
@@ -73,11 +88,18 @@ class BodyServer(Transport):
     async def _state(self, request: web.Request) -> web.Response:
         return await self._health(request) if self.body._context.closed else reply({"data": self.body.state})
 
-    async def _drain(self, _: web.Request) -> web.Response:
+    async def _drain(self, request: web.Request) -> web.Response:
+        if (seconds := _seconds_to_wait(request)) and not self._events:
+            self._fetchers.add(arrived := asyncio.Event())
+            with suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(arrived.wait(), seconds)
+            self._fetchers.discard(arrived)
+            if request.transport is None:  # It has hung up meanwhile, so the events stay for its return.
+                raise ConnectionError
         return drained("events", self._events)
 
     async def _tool(self, request: web.Request) -> web.Response:
-        result = await self._call(wire.read_call(parse_json(await request.read())))
+        result = await self._call(wire.read_call(parse_message(await request.read())))
         if result.refusal:
             return reply(wire.write_result(result), _STATUS.get(result.refusal.code, _REFUSED))
         return reply({"ok": True} if result.value is None else result.value)
@@ -126,3 +148,10 @@ class BodyServer(Transport):
         awaited = asyncio.wrap_future(result)
         awaited.add_done_callback(count_out)
         return awaited
+
+
+def _seconds_to_wait(request: web.Request) -> float:
+    given = request.headers.get(WAIT_HEADER, "0")
+    if not re.fullmatch(r"\d+(\.\d*)?", given, re.ASCII):
+        raise InputError(f"{WAIT_HEADER} is {given!r:.40}; give seconds, such as 0.5")
+    return min(float(given), LONGEST_WAIT)

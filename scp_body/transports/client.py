@@ -10,7 +10,8 @@ import aiohttp
 from yarl import URL
 
 from scp_body.errors import InputError
-from scp_body.transports.listening import MAX_BYTES, parse_json, too_long
+from scp_body.json_text import MAX_BYTES, parse_message, too_long
+from scp_body.transports.poll_queue import WAIT_HEADER
 from scp_body.transports.settings import RemoteSettings
 from scp_body.transports.wire import dump
 
@@ -32,20 +33,23 @@ class Client:
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
-    async def get(self, path: str, *, drains: bool = False) -> Any:
+    async def get(self, path: str, *, drains: bool = False, wait: float = 0.0) -> Any:
         """The JSON at a path, or None where there is no such path.
 
         Hanging up on a request that `drains` loses events, so it outwaits a body busy with a tool.
+        The body may take `wait` seconds over it, if it has nothing yet.
         """
         timeout = self._patient if drains else self._hasty
-        async with self.session.get(self.url / path, allow_redirects=False, timeout=timeout) as response:
+        headers = {WAIT_HEADER: f"{wait:.3f}"} if wait else None
+        request = self.session.get(self.url / path, headers=headers, allow_redirects=False, timeout=timeout)
+        async with request as response:
             status, data = response.status, await _read(response)
         if status in (404, 501):
             return None
         if status >= 300:
             raise InputError(f"GET /{path} gave HTTP {status}: {data[:200].decode(errors='replace')}")
         try:
-            return parse_json(data, MAX_REPLY_BYTES) if data else {}
+            return parse_message(data, MAX_REPLY_BYTES) if data else {}
         except InputError as error:
             raise InputError(f"GET /{path}: {error}") from None
 
@@ -60,7 +64,7 @@ class Client:
         ) as response:
             data = await _read(response)
         try:
-            return response.status, parse_json(data, MAX_REPLY_BYTES)
+            return response.status, parse_message(data, MAX_REPLY_BYTES)
         except InputError:
             return response.status, data.decode(errors="replace") or None
 

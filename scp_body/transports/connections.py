@@ -12,11 +12,11 @@ from typing import Any, Protocol
 import aiohttp
 
 from scp_body.errors import InputError
+from scp_body.json_text import parse_message
 from scp_body.records import new_id
 from scp_body.transports import wire
 from scp_body.transports.client import MAX_REPLY_BYTES, Client
 from scp_body.transports.inbox import Inbox
-from scp_body.transports.listening import parse_json
 from scp_body.transports.transport import ANY, Transport
 from scp_body.transports.wire import Message, Report
 
@@ -34,7 +34,10 @@ class Connection(Protocol):
 
 
 class RestConnection:
-    """/discover, /health, /state, /events and /tool."""
+    """/discover, /health, /state, /events and /tool.
+
+    A body that honours WAIT_HEADER spends the pause between polls in /events, and answers with an event.
+    """
 
     def __init__(self, client: Client, inbox: Inbox) -> None:
         self._client = client
@@ -84,7 +87,8 @@ class RestConnection:
             self._discovered = reply
 
     async def _drain(self) -> None:
-        inbox, reply = self._inbox, await self._client.get("events", drains=True)
+        inbox = self._inbox
+        reply = await self._client.get("events", drains=True, wait=_period(inbox))
         self._pushes = reply is None
         if self._pushes:
             if not inbox.settings.listen:
@@ -194,9 +198,9 @@ class SocketConnection(MessageConnection):
                 if frame.type == aiohttp.WSMsgType.ERROR:
                     raise ConnectionError(str(frame.data))
                 try:
-                    message = parse_json(frame.data, MAX_REPLY_BYTES)
+                    message = parse_message(frame.data, MAX_REPLY_BYTES)
                 except InputError as error:
-                    inbox.drop(error)
+                    inbox.drop(str(error))
                 else:
                     self.hear(message)
             raise ConnectionError("the connection was closed")

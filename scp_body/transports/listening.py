@@ -8,16 +8,11 @@ import re
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-from pydantic_core import from_json
 
 from scp_body.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 TOKEN_VARIABLE = "PLEXA_TOKEN"
-MAX_BYTES = 1 << 20
-MAX_DEPTH = 32
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 _TOKEN = re.compile(r"[!-~]*")
 
@@ -89,31 +84,6 @@ def check_token(token: str) -> str:
     if not _TOKEN.fullmatch(token):
         raise InputError("a token must be printable ASCII, with no space or line end")
     return token
-
-
-def parse_json(data: bytes | str, max_bytes: int = MAX_BYTES) -> Any:
-    """Read a message. Raises InputError for one that is too long, too deep or no JSON."""
-    raw = data.encode() if isinstance(data, str) else data
-    if len(raw) > max_bytes:
-        raise InputError(too_long(max_bytes))
-    too_deep = f"the message is nested deeper than the limit of {MAX_DEPTH}"
-    try:
-        value = from_json(raw.removeprefix(b"\xef\xbb\xbf"))
-    except ValueError as error:
-        raise InputError(too_deep if "recursion" in str(error) else f"not JSON: {error}") from None
-    level = [value] if isinstance(value, (dict, list)) else []
-    for _ in range(MAX_DEPTH):
-        if not level:
-            break
-        children = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [child for group in children for child in group if isinstance(child, (dict, list))]
-    if level:
-        raise InputError(too_deep)
-    return value
-
-
-def too_long(max_bytes: int = MAX_BYTES) -> str:
-    return f"the message is longer than the limit of {max_bytes} bytes"
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -7,11 +7,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from scp_body.json_text import MAX_BYTES
 from scp_body.messages import Priority
-from scp_body.transports.listening import MAX_BYTES
 
 MAX_MESSAGES = 4096
 MAX_QUEUED_BYTES = 16 * MAX_BYTES
+WAIT_HEADER, LONGEST_WAIT = "Plexa-Wait", 1.0
+"""Names the seconds for which GET /events may wait for an event, if there is none."""
 OLD = 2.0
 """Seconds of waiting after which a message says `queued_for`, so that nobody acts on old news."""
 
@@ -33,11 +35,14 @@ class PollQueue:
         self._order = 0
         self._bytes = 0
 
+    def __len__(self) -> int:
+        return sum(map(len, self._lanes))
+
     def put(self, waiting: Waiting) -> None:
         self._order += 1
         self._bytes += len(waiting.text)
         self._lanes[waiting.priority].append((self._order, time.monotonic(), waiting))
-        while sum(map(len, self._lanes)) > MAX_MESSAGES or self._bytes > MAX_QUEUED_BYTES:
+        while len(self) > MAX_MESSAGES or self._bytes > MAX_QUEUED_BYTES:
             self._bytes -= len(next(filter(None, self._lanes)).popleft()[2].text)
             self.dropped += 1
 

@@ -18,15 +18,9 @@ from aiohttp import WSMsgType, web
 
 from scp_body.background import Background
 from scp_body.errors import InputError
+from scp_body.json_text import MAX_BYTES, parse_message, too_long
 from scp_body.messages import Priority
-from scp_body.transports.listening import (
-    LOOPBACK,
-    MAX_BYTES,
-    TOKEN_VARIABLE,
-    ListenRules,
-    parse_json,
-    too_long,
-)
+from scp_body.transports.listening import LOOPBACK, TOKEN_VARIABLE, ListenRules
 from scp_body.transports.poll_queue import MAX_MESSAGES, PollQueue, Waiting
 from scp_body.transports.wire import Message, dump
 
@@ -222,7 +216,7 @@ def drained(key: str, queue: PollQueue) -> web.Response:
 
 
 def _typed(data: bytes | str) -> Message:
-    message = parse_json(data)
+    message = parse_message(data)
     if not (isinstance(message, Mapping) and isinstance(message.get("type"), str) and message["type"]):
         raise InputError(f'a message is a JSON object with a "type", not {message!r:.60}')
     return message

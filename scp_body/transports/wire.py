@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,13 +20,18 @@ Message = Mapping[str, Any]
 _TYPES = ("number", "integer", "string", "boolean", "array", "object", "null")
 _SHORT = {"minimum": "min", "maximum": "max"}
 _LONG = {short: long for long, short in _SHORT.items()}
+_NUMBERS = (*_SHORT, *_LONG, "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_SIZES = ("minLength", "maxLength", "minItems", "maxItems")
 _FACTS: dict[str, tuple[str, Callable[[Any], object]]] = {
-    **dict.fromkeys((*_SHORT, *_LONG), ("a number", lambda value: _is_number(value))),
+    **dict.fromkeys((*_NUMBERS, *_SIZES), ("a number", lambda value: _is_number(value))),
     **dict.fromkeys(
         ("enum", "anyOf", "prefixItems"),
         ("a list with items", lambda value: isinstance(value, list) and value),
     ),
+    "description": ("text", lambda value: isinstance(value, str)),
+    "pattern": ("a regular expression", lambda value: _is_pattern(value)),
 }
+"""What the keywords of a schema must be, and how to tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +115,10 @@ def _spelled(name: str) -> str:
 
 def _feature(item: tuple[str, Any]) -> Feature:
     name, ends = item
-    if not (isinstance(ends, (list, tuple)) and len(ends) == 2 and all(map(_is_number, ends))):
+    if (
+        not (isinstance(ends, (list, tuple)) and len(ends) == 2 and all(map(_is_number, ends)))
+        or ends[0] > ends[1]
+    ):
         raise InputError(f"features.{name} is {ends!r:.60}; it must be [lowest, highest]")
     return Feature(name, (ends[0], ends[1]))
 
@@ -180,7 +189,9 @@ def read_event(data: Any) -> Report:
     payload = rest.get("payload", rest)
     if not isinstance(payload, Mapping):
         payload = {} if payload is None else {"value": payload}
-    return Report(state, Event("", kind, snapshot(payload), priority), age if _is_number(age) else 0.0)
+    return Report(
+        state, Event("", kind, snapshot(payload), priority), max(age, 0.0) if _is_number(age) else 0.0
+    )
 
 
 def read_report(message: Any) -> Report:
@@ -249,5 +260,12 @@ def _object(value: Any, what: str) -> Mapping[str, Any]:
     return value
 
 
-def _is_number(value: object) -> bool:
-    return type(value) in (int, float)
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) <= sys.float_info.max
+
+
+def _is_pattern(value: Any) -> bool:
+    try:
+        return bool(re.compile(value))
+    except (re.error, TypeError, OverflowError, RecursionError):
+        return False

@@ -17,9 +17,9 @@ from support.remote import Remote, until
 from plexa_space import Space
 from plexa_space.cli.progress import Progress
 from plexa_space.control import Reconnecting, connect
-from plexa_space.notation import parse_call
 from scp_body import InputError
 from scp_body.brains.base import Thought
+from scp_body.written_call import parse_call
 
 MEMORY = ("list", "tasks", "why", "teach", "forget", "adopt", "export", "import")
 COMMANDS = (

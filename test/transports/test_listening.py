@@ -3,7 +3,8 @@ import json
 import pytest
 
 from scp_body import InputError
-from scp_body.transports.listening import MAX_BYTES, MAX_DEPTH, ListenRules, parse_json
+from scp_body.json_text import MAX_BYTES, MAX_DEPTH, parse_message
+from scp_body.transports.listening import ListenRules
 
 OWN = {"host": "127.0.0.1:8101"}
 
@@ -63,24 +64,24 @@ def test_the_token_must_match():
 
 
 def test_depth_is_limited_exactly():
-    assert parse_json("[" * MAX_DEPTH + "]" * MAX_DEPTH)
+    assert parse_message("[" * MAX_DEPTH + "]" * MAX_DEPTH)
     for depth in (MAX_DEPTH + 1, 100_000):
         with pytest.raises(InputError, match=f"deeper than the limit of {MAX_DEPTH}"):
-            parse_json("[" * depth + "]" * depth)
-    assert parse_json(json.dumps("[" * 100)) == "[" * 100
+            parse_message("[" * depth + "]" * depth)
+    assert parse_message(json.dumps("[" * 100)) == "[" * 100
 
 
 def test_size_is_limited_exactly():
-    assert parse_json(json.dumps("x" * (MAX_BYTES - 2)))
+    assert parse_message(json.dumps("x" * (MAX_BYTES - 2)))
     with pytest.raises(InputError, match="longer than the limit"):
-        parse_json(json.dumps("x" * (MAX_BYTES - 1)))
+        parse_message(json.dumps("x" * (MAX_BYTES - 1)))
 
 
 @pytest.mark.parametrize("text", [b"", b"{", b"\xff\xfe", b'"\\ud800"', b"1" * 10_000])
 def test_what_is_no_json_is_said_to_be_so(text):
     with pytest.raises(InputError, match="not JSON"):
-        parse_json(text)
+        parse_message(text)
 
 
 def test_a_byte_order_mark_makes_no_difference():
-    assert parse_json(b'\xef\xbb\xbf{"a": 1}\r\n') == {"a": 1}
+    assert parse_message(b'\xef\xbb\xbf{"a": 1}\r\n') == {"a": 1}

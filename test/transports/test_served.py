@@ -1,6 +1,8 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from typing import Annotated, Literal
 
 import aiohttp
@@ -10,8 +12,8 @@ from support.remote import ask, until
 
 from plexa_space import Space
 from scp_body import InputError, Limit, SCPBody, ToolCall, tool
-from scp_body.transports import BodyServer, Transport, connect_remote, poll_queue, serve
-from scp_body.transports.listening import MAX_BYTES
+from scp_body.json_text import MAX_BYTES
+from scp_body.transports import BodyServer, Transport, body_server, connect_remote, poll_queue, serve
 
 PUSH = {"name": "push", "parameters": {"side": "left", "force": 0.5}, "ts": 0}
 
@@ -173,6 +175,44 @@ def test_it_answers_while_a_tool_blocks():
         assert [ask(server.url, path)[0] for path in ("/health", "/state", "/events")] == [200] * 3
         assert not digging.done()
         go_on.set()
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """A served body on which a request may wait for as long as a test lasts."""
+    monkeypatch.setattr(body_server, "LONGEST_WAIT", 60)
+    with Cart() as cart, serve(cart) as server:
+        yield cart, server
+
+
+def test_a_request_that_may_wait_is_answered_by_the_next_event(patient):
+    cart, server = patient
+    with ThreadPoolExecutor() as pool:
+        fetching = pool.submit(ask, server.url, "/events", headers={"Plexa-Wait": "60"})
+        until(lambda: server._fetchers)
+        cart.emit("tilted")
+        assert [event["type"] for event in fetching.result()[1]["events"]] == ["tilted"]
+    assert ask(server.url, "/events", headers={"Plexa-Wait": "0.01"}) == (200, {"events": []})
+    assert ask(server.url, "/events", headers={"Plexa-Wait": "nan"})[0] == 400
+
+
+def test_a_waiting_client_that_hangs_up_takes_no_event_with_it(patient):
+    cart, server = patient
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("GET", "/events", headers={"Plexa-Wait": "60"})
+        until(lambda: server._fetchers)
+    ask(server.url, "/health")  # By its answer, the server has seen the other connection end.
+    cart.emit("tilted")
+    until(lambda: not server._fetchers)
+    assert [event["type"] for event in ask(server.url, "/events")[1]["events"]] == ["tilted"]
+
+
+def test_a_stopped_server_leaves_no_thread_behind():
+    before = set(threading.enumerate())
+    with Cart() as cart:
+        with serve(cart) as server:
+            assert ask(server.url, "/tool", PUSH)[0] == 200
+        until(lambda: not any("plexa-serve" in each.name for each in set(threading.enumerate()) - before))
 
 
 def test_an_event_that_waited_says_its_age(served, monkeypatch):

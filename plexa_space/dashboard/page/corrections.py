@@ -9,9 +9,10 @@ from nicegui import ui
 
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page.parts import Form, attempt, cut, field
-from plexa_space.notation import counted, parse_call, signature, typed_rule
+from plexa_space.notation import counted, signature, typed_rule
 from scp_body.errors import InputError
 from scp_body.loading import parse_data
+from scp_body.written_call import parse_call
 
 
 def change_goal(feed: Feed) -> None:
