@@ -28,13 +28,17 @@ class Arrival(NamedTuple):
 
 
 class Inbox:
-    """`wants_events` says whether the body can decide now. If not, events are best left where they are."""
+    """`wants_events` says whether the body can decide now. If not, events are best left where they are.
+
+    `on_event` is called, on the connection's thread, when one arrives.
+    """
 
     def __init__(self, name: str, url: str, settings: RemoteSettings) -> None:
         self.settings = settings
         self.state: dict[str, Any] = {}
         self.discovery: Discovery | None = None
         self.wants_events: Callable[[], bool] = lambda: False
+        self.on_event: Callable[[], object] = lambda: None
         self.critical = 0
         """How many of the waiting events are CRITICAL."""
         self._name = name
@@ -80,7 +84,7 @@ class Inbox:
         if isinstance(data, Mapping):
             data = {**data, **{key: value for key, value in given.items() if value}}
         discovery = read_discovery(data)
-        if discovery != self.discovery:
+        if discovery != self.discovery:  # The proxy tells a change by identity.
             self.discovery = discovery
 
     def read(self, reader: Callable[[Any], Report], data: Any) -> Report:
@@ -88,14 +92,14 @@ class Inbox:
         try:
             return reader(data)
         except InputError as error:
-            self.drop(error)
+            self.drop(str(error))
             return Report()
 
-    def drop(self, error: InputError) -> None:
+    def drop(self, reason: str) -> None:
         self.count_dropped(1)
         if time.monotonic() >= self._quiet_until:
             self._quiet_until = time.monotonic() + WARN_EVERY
-            log.warning("%s: dropped a message from %s: %s", self._name, self._url, error)
+            log.warning("%s: dropped a message from %s: %s", self._name, self._url, reason)
 
     def put(self, report: Report, received: float | None = None) -> None:
         if report.state is not None:
@@ -110,6 +114,7 @@ class Inbox:
             else:
                 self.critical += critical
                 self._events.append(arrival)
+        self.on_event()
 
     def take(self) -> Arrival:
         with self._lock:

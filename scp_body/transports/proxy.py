@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -23,6 +24,7 @@ from scp_body.transports.wire import Discovery
 
 log = logging.getLogger("scp_body")
 EVENTS_A_TICK = 64
+"""Events that are decided on from one tick to the next, so that a flood holds up no other body."""
 MAX_ASKED = 64
 """Events that may be with the brain at once. The rest of a burst waits, and may gain from their lessons."""
 OWN_STATE_FOR = 0.25
@@ -72,8 +74,11 @@ class RemoteBody(SCPBody):
         self._declared_at = float("inf")
         self._unusable = ""
         self._ignored = IgnoredValues(name, (), remote.ignore)
+        self._allowance = 0
+        self._deciding = threading.Lock()
         super().__init__(name, **{"kind": name, **options})
         inbox.wants_events = lambda: self.ticking and not inbox and self._ready()
+        inbox.on_event = self._decide_soon
         try:
             self._link = self._own(Link(address, inbox))
         except BaseException:
@@ -97,8 +102,9 @@ class RemoteBody(SCPBody):
         if inbox.discovery is not self._declared and inbox.discovery and not self.closed:
             self._declare(inbox.discovery)
         super().tick()
-        if inbox and self._ready() and not self._context.gate.fault:
-            self._emit_events()
+        self._allowance = EVENTS_A_TICK
+        if inbox:
+            self._decide_on_events()
         if dropped := inbox.take_dropped():
             with self._context.mailbox:
                 self._context.tally.counts["events_dropped"] += dropped
@@ -109,21 +115,32 @@ class RemoteBody(SCPBody):
         current = self._declared is self._inbox.discovery and not self._unusable
         return current and waited >= (0 if briefed else BRIEFING_WAIT)
 
-    def _emit_events(self) -> None:
-        """Outside the body's turn and on its thread, so each is decided on as it is emitted."""
-        inbox = self._inbox
-        for _ in range(EVENTS_A_TICK):
-            if not inbox or (len(self._engine.asker) >= MAX_ASKED and not inbox.critical):
-                break
-            event, since, state = inbox.take()
-            age = time.monotonic() - since
-            if age > self.settings.max_age:
-                inbox.drop(InputError(f"an event was older than max_age, {self.settings.max_age:g} s"))
-                continue
-            self.state = state if age < OWN_STATE_FOR else inbox.state
-            self._ignored.note({**self.state, **event.payload})
-            self.emit(event.type, event.payload, event.priority)
-        self.state = inbox.state
+    def _decide_soon(self) -> None:
+        """An event does not wait for the next tick. Nor does the connection wait for the body's turn."""
+        if self._allowance and self.ticking and self._deciding.acquire(blocking=False):
+            self.clock.spawn(self._decide_on_events, lambda _: self._deciding.release())
+
+    def _decide_on_events(self) -> None:
+        """Each is decided on at once, while the body has the state that it came with."""
+        inbox, context = self._inbox, self._context
+        with context.mailbox:
+            while inbox and self._allowance and self._may_decide():
+                self._allowance -= 1
+                event, since, state = inbox.take()
+                age = time.monotonic() - since
+                if age > self.settings.max_age:
+                    inbox.drop(f"an event was older than max_age, {self.settings.max_age:g} s")
+                    continue
+                self.state = state if age < OWN_STATE_FOR else inbox.state
+                self._ignored.note({**self.state, **event.payload})
+                self.emit(event.type, event.payload, event.priority)
+                context.mailbox.drain()
+                context.run_waiting()
+            self.state = inbox.state
+
+    def _may_decide(self) -> bool:
+        has_room = len(self._engine.asker) < MAX_ASKED or self._inbox.critical > 0
+        return has_room and self.ticking and self._ready() and not self._context.gate.fault
 
     def _declare(self, discovery: Discovery) -> None:
         try:

@@ -66,6 +66,14 @@ def test_each_event_gets_one_call_and_the_brain_is_spared_the_repeats(remote, jo
     assert body.stats()["local"] >= 20
 
 
+def test_an_event_does_not_wait_for_the_next_tick(remote):
+    with connect_remote(remote.url, remote={"timeout": 30}, tick_hz=0.01, max_age=60) as body:
+        until(lambda: body.tick() or (body.manifest.tools and not body.status().stats["fault"]))
+        body.learn_from_brain({"kind": "road", "event": "seen"}, GO)
+        remote.emit(kind="road")
+        until(lambda: remote.names == ["go"])
+
+
 def test_a_burst_gets_exactly_one_call_for_each_event(join):
     with Remote(ACK) as remote:
         for number in range(400):
