@@ -18,14 +18,16 @@ CHUNK = 50
 PAGE = 20 * CHUNK
 """Lessons that are read from the storage at once."""
 PAUSE = 0.005
-"""Seconds between a receipt and the next chunk."""
+"""Seconds between one batch of lessons and the next, where nothing says when the first is done."""
+AFTER_RECEIPT = 0.0005
+"""Seconds between a receipt and the next chunk. A tick that is due in the same process gets its turn."""
 RETRY_EVERY = 1.0
 """Seconds after which a failed read, or a chunk with no receipt, is tried again."""
 MOST_TRIES = 10
 
 
 def receipt_for(share: Share) -> Share:
-    """An empty share of a backlog says that a chunk has been taken in."""
+    """An empty share of a backlog says that a chunk has arrived."""
     return Share(share.body, share.task, backlog=True)
 
 
@@ -75,7 +77,7 @@ class Backlog:
         if self._tries:
             self._tries = 0
             del self._read[:CHUNK]
-            self._later(PAUSE)
+            self._later(AFTER_RECEIPT)
 
     def end(self) -> None:
         self._ended = True

@@ -77,6 +77,8 @@ class Exchange:
             self._backlog.take_receipt()
         if self._backlog and share.wanted:
             self._backlog.add(share.wanted)
+        if share.backlog and share.lessons:  # First, so that the next chunk is packed meanwhile.
+            self._context.send(receipt_for(share))
         for lesson in share.lessons:
             if lesson.id not in self._removed:
                 self._take_lesson(lesson, share.backlog)
@@ -84,8 +86,6 @@ class Exchange:
             self._knowledge.share(removals=removed)
         if share.evidence:
             self._knowledge.memory.adopt_evidence(share.evidence)
-        if share.backlog and share.lessons:
-            self._context.send(receipt_for(share))
 
     def follow_storage(self) -> None:
         """Take in what other processes write to the storage, such as a person's corrections."""

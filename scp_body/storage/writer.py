@@ -19,6 +19,9 @@ log = logging.getLogger(__name__)
 LOG_DELAY = 0.5
 """Seconds for which logs are gathered. Everything else is written at once."""
 
+STREAM, STREAM_DELAY = 25, 0.02
+"""Where this many rows came during one write, more are gathered for so many seconds before the next."""
+
 RETRY_DELAY = 0.25
 STALL = 3.0
 """Seconds after which a write that has not returned counts as a fault."""
@@ -185,6 +188,8 @@ class Writer:
                     return
             if not self._step():
                 time.sleep(RETRY_DELAY)
+            elif STREAM <= sum(map(len, self._backlog.kept)) < PAGE and not self._hurried:
+                time.sleep(STREAM_DELAY)
 
     def _step(self) -> bool:
         """Write the oldest of everything but the logs, then a page of one log if that is due."""
