@@ -221,7 +221,7 @@ class Judge:
         book = self.casebooks[task]
         for kept in filter(None, map(self._library.kept.get, rules)):
             if decision := kept.rule.decide(case.situation):
-                kept.audited(book.accepts(case, decision), book.is_safe(case.decision))
+                kept.audited(book.accepts(case, decision), book.is_safe(case.decision), self.budget)
                 self._update(kept, task, kept.fault(self.budget))
 
     def _lapse_disputes(self) -> None:

@@ -225,6 +225,30 @@ def test_a_rule_a_little_over_budget_does_not_serve_on_for_want_of_proof():
     assert max(run(SERVICE, 5.8, 0.1, seed)[2] for seed in range(4)) < 0.05
 
 
+def test_a_lucky_run_does_not_bring_back_a_rule_that_is_just_over_budget():
+    desk = Desk(SERVICE)
+    desk.hear({"gap": 5}, "go", GO)
+    for number in range(100):  # 6 disagreements, and then they pause.
+        desk.insist({"gap": 2 + number / 1000}, "turn" if number % 16 == 15 else "go")
+    for number in range(60):
+        desk.hear({"gap": 3 + number / 1000}, "go")
+    assert desk.says(gap=5) is None
+    for number in range(200):
+        desk.insist({"gap": 4 + number / 1000}, "turn" if number % 14 == 13 else "go")
+    assert desk.memory.rules() == []
+
+
+def test_a_resting_rule_serves_again_once_it_is_clearly_within_budget():
+    desk = Desk(SERVICE)
+    desk.hear({"gap": 5}, "go", GO)
+    for number, decision in enumerate(["turn", "go", "turn"]):
+        desk.insist({"gap": 2 + number}, decision)
+    assert desk.says(gap=5) is None
+    for number in range(120):
+        desk.hear({"gap": 6 + number / 1000}, "go")
+    assert desk.says(gap=5) == "go"
+
+
 @pytest.mark.parametrize("boundary", [7, 9])
 def test_a_wrong_rule_is_stopped_within_the_budget(boundary):
     for seed in range(3):
