@@ -91,7 +91,7 @@ def _build(
         brain = FunctionBrain(spec, name=name, calls_per_minute=rate, clock=clock)
     else:
         raise InputError(f"{name or 'the brain'} is {spec!r:.60}; give PROVIDER:MODEL, a function or a Brain")
-    if settings and settings.timeout != Brain.timeout:
+    if settings and "timeout" in settings.model_fields_set:
         brain.timeout = settings.timeout
     return brain
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from scp_body.brains.prompt import Prompt
 from scp_body.brains.reply import REPLY_TOOL
 from scp_body.brains.request import ReplyFormat, Request
-from scp_body.brains.schema import Dialect, InexpressibleError, reply_schema
+from scp_body.brains.schema import Dialect, Form, InexpressibleError, Schema, reply_schema
 from scp_body.brains.settings import BrainSettings
 
 _OUT_OF_RANGE = re.compile(r"^[\w.\[\]]+ is \S+; it must be (at least|at most|above|below) ")
@@ -27,6 +27,7 @@ class Formats:
         self.dialect = Dialect(strict=True, bounds=True)
         self.refused: set[str] = set()
         self._settings = settings
+        self._schemas: dict[str, tuple[Form, Dialect, Schema]] = {}
 
     def request(self, prompt: Prompt, turns: tuple[tuple[str, str], ...], timeout: float) -> Request:
         """The request in the firmest format that the model has not turned down."""
@@ -36,12 +37,12 @@ class Formats:
         request = Request(prompt.system, turns, "text", {}, temperature, "cache" not in self.refused, timeout)
         if self._allows("schema"):
             try:
-                return request._replace(format="schema", schema=reply_schema(prompt.form, self.dialect))
+                return request._replace(format="schema", schema=self._schema(prompt.form, self.dialect))
             except InexpressibleError:
                 pass
         if self._allows("tools") or self._settings.reply_format == "schema":
             system = f"{prompt.system}\nGive that object as the arguments of one call to {REPLY_TOOL}."
-            schema = reply_schema(prompt.form, Dialect(strict=False, bounds=True))
+            schema = self._schema(prompt.form, Dialect(strict=False, bounds=True))
             return request._replace(system=system, format="tools", schema=schema)
         return request
 
@@ -62,6 +63,14 @@ class Formats:
         """A model that leaves a range again after being told gets its numbers in steps from then on."""
         if sum(bool(_OUT_OF_RANGE.search(correction)) for correction in corrections) > 1:
             self.dialect = self.dialect._replace(steps=True)
+
+    def _schema(self, form: Form, dialect: Dialect) -> Schema:
+        """A kind of body tends to ask in the same form again, so its last schema is kept."""
+        kind = form.asker.kind if form.asker else ""
+        last = self._schemas.get(kind)
+        if last is None or last[:2] != (form, dialect):
+            last = self._schemas[kind] = (form, dialect, reply_schema(form, dialect))
+        return last[2]
 
     def _allows(self, format: ReplyFormat) -> bool:
         chosen = self._settings.reply_format

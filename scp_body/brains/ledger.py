@@ -8,6 +8,7 @@ import math
 import threading
 import time
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from scp_body.brains.base import BrainError
@@ -47,6 +48,8 @@ class Ledger:
         clock: Clock,
     ) -> None:
         self._brain, self._price, self._cap, self._clock = brain, price, cap, clock
+        # The table takes longer over a price than all else in a call, and worst cases repeat.
+        self._worst_price = lru_cache(64)(price) if price else None
         self._wall = time.time if clock.lockstep else clock.wall  # Simulated days cost real money.
         self._lock = threading.Lock()
         self._dollars: dict[str, float] = {}
@@ -74,7 +77,8 @@ class Ledger:
                     "capped", problem, retry_after=1.0 if self._in_flight else min(freed, _ASK_AGAIN)
                 )
             self._rate.admit()
-            cost = self._price(worst) if self._price else None
+            rounded_up = worst._replace(input=math.ceil(worst.input / 100) * 100)
+            cost = self._worst_price(rounded_up) if self._worst_price else None
             entry = Spend(
                 new_id(), self._wall(), self._brain, worst.input, worst.output, cost, 0.0, "pending"
             )

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-import threading
+import queue
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, NamedTuple, TypeVar
+
+from scp_body.clock import REAL_CLOCK
 
 T = TypeVar("T")
 ReplyFormat = Literal["schema", "tools", "text"]
@@ -98,23 +101,12 @@ def retry_after(headers: Mapping[str, str]) -> float:
 
 def within(seconds: float, work: Callable[[], T]) -> T:
     """Give up on `work` after `seconds`. An SDK's timeout is for each read, so a trickle outlasts it."""
-    outcome: list[Any] = []
-
-    def run() -> None:
-        try:
-            outcome.append(work())
-        except RequestError as error:
-            outcome.append(error)
-        except Exception as error:
-            outcome.append(
-                RequestError("garbled", f"the reply is not in the provider's form ({type(error).__name__})")
-            )
-
-    worker = threading.Thread(target=run, name="plexa-request", daemon=True)
-    worker.start()
-    worker.join(seconds)
-    if not outcome:
-        raise RequestError("timeout", f"the server did not answer within {seconds:g} s")
-    if isinstance(outcome[0], RequestError):
-        raise outcome[0]
-    return outcome[0]
+    ended: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
+    REAL_CLOCK.spawn(work, ended.put)
+    try:
+        outcome = ended.get(timeout=seconds)
+    except queue.Empty:
+        raise RequestError("timeout", f"the server did not answer within {seconds:g} s") from None
+    if (error := outcome.exception()) and not isinstance(error, RequestError):
+        raise RequestError("garbled", f"the reply is not in the provider's form ({type(error).__name__})")
+    return outcome.result()

@@ -55,6 +55,17 @@ def test_async_calls_share_a_loop_and_a_hung_one_is_cancelled():
     assert len(loops) == 1
 
 
+def test_a_timeout_in_the_settings_wins_over_a_classs_own_only_if_it_was_given():
+    class Slow(Brain):
+        timeout = 120.0
+
+        def ask(self, question):
+            return Thought(LEFT)
+
+    assert make_brain(Slow, settings=BrainSettings(retries=1)).timeout == 120
+    assert make_brain(Slow, settings=BrainSettings(timeout=30)).timeout == 30
+
+
 def test_a_functions_invalid_rule_is_sent_back_with_the_reason():
     heard = []
 
