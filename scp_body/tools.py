@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast, get_type_hints, overload
 from scp_body.decision import Decision, ToolCall, as_call
 from scp_body.errors import InputError, unknown
 from scp_body.messages import ToolSpec
+from scp_body.situation import MAX_DEPTH
 
 F = TypeVar("F", bound=Callable[..., Any])
 NAME = re.compile(r"[A-Za-z0-9_]{1,64}")
@@ -191,10 +192,12 @@ def _same(value: Any, other: Any) -> bool:
     return bool(value == other) and isinstance(value, bool) == isinstance(other, bool)
 
 
-def _check(schema: Mapping[str, Any], value: Any, path: str) -> None:
+def _check(schema: Mapping[str, Any], value: Any, path: str, depth: int = 0) -> None:
     """Hold a value to a schema. This runs on the tick, where a general validator is too slow."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"{path:.60} is nested deeper than the limit of {MAX_DEPTH}")
     if "anyOf" in schema:
-        _check_any(schema["anyOf"], value, path)
+        _check_any(schema["anyOf"], value, path, depth)
     for keyword, bound in schema.items():
         if keyword in _BOUNDS:
             wording, holds = _BOUNDS[keyword]
@@ -210,26 +213,25 @@ def _check(schema: Mapping[str, Any], value: Any, path: str) -> None:
         if not abs(cast(float, value)) <= sys.float_info.max:
             raise InputError(f"{path} is {value!r:.60}; it must be a finite number")
     elif isinstance(value, Mapping):
-        _check_fields(schema, value, path)
+        _check_fields(schema, value, path, depth + 1)
     elif isinstance(value, (list, tuple)):
         leading = schema.get("prefixItems", ())
         for index, item in enumerate(value):
-            _check(
-                leading[index] if index < len(leading) else schema.get("items", {}), item, f"{path}[{index}]"
-            )
+            wanted = leading[index] if index < len(leading) else schema.get("items", {})
+            _check(wanted, item, f"{path}[{index}]", depth + 1)
 
 
-def _check_any(choices: Iterable[Mapping[str, Any]], value: Any, path: str) -> None:
+def _check_any(choices: Iterable[Mapping[str, Any]], value: Any, path: str, depth: int) -> None:
     reasons = []
     for choice in choices:
         try:
-            return _check(choice, value, path)
+            return _check(choice, value, path, depth)
         except InputError as error:
             reasons.append(str(error))
     raise InputError(", or else ".join(reasons))
 
 
-def _check_fields(schema: Mapping[str, Any], fields: Mapping[str, Any], path: str) -> None:
+def _check_fields(schema: Mapping[str, Any], fields: Mapping[str, Any], path: str, depth: int) -> None:
     declared = schema.get("properties")
     for name in schema.get("required", ()):
         if name not in fields:
@@ -237,8 +239,8 @@ def _check_fields(schema: Mapping[str, Any], fields: Mapping[str, Any], path: st
     for name, value in fields.items():
         if declared is None:
             rest = schema.get("additionalProperties")
-            _check(rest if isinstance(rest, Mapping) else {}, value, f"{path}.{name}")
+            _check(rest if isinstance(rest, Mapping) else {}, value, f"{path}.{name}", depth)
         elif name in declared:
-            _check(declared[name], value, f"{path}.{name}")
+            _check(declared[name], value, f"{path}.{name}", depth)
         else:
             raise InputError(f"{path}: {unknown('argument', name, declared)}")
