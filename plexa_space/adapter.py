@@ -7,12 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from scp_body.bindings import Embodiment, Muscle, load_embodiment
-from scp_body.body import SCPBody
+from scp_body.bindings import Embodiment, load_embodiment
 from scp_body.errors import InputError, unknown
 from scp_body.loading import load_module, load_object, path_in, read_text
+
+if TYPE_CHECKING:
+    from scp_body.bindings import Muscle
 
 SHIPPED = Path(__file__).resolve().parent / "adapters"
 ENTRY_POINTS = "plexa.adapters"
@@ -61,6 +63,9 @@ class Adapter:
 
     def _muscle(self) -> type[Muscle]:
         """The body class of muscle.py from which no other there derives."""
+        from scp_body.bindings import Muscle  # Only a body's own process needs these, and they are slow.
+        from scp_body.body import SCPBody
+
         file = self.folder / "muscle.py"
         if not file.is_file():
             return Muscle
