@@ -1,6 +1,7 @@
 # Every target sets up .venv when it is missing or out of date. No ROS distribution is needed.
 #   make run [SCENARIO=race] [ARGS="brain:=ollama:llama3.2"]
-#   make test | test-slow | lint | bench     [ARGS=...]
+#   make test | test-slow | lint [ARGS=...]
+#   make bench | bench-learning [ORIGINALS=FOLDER] [SEED=N] [ONLY="rules storage"] [ARGS=--quick]
 
 PYTHON ?= python3
 SCENARIO ?= cartpole
@@ -15,7 +16,7 @@ unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH PYTHONPATH LD_LIBRARY_PATH RMW_IMPL
 export PATH := $(shell echo "$$PATH" | tr : '\n' | grep -v '^/opt/ros/' | paste -sd :)
 endif
 
-.PHONY: run test test-slow lint bench setup
+.PHONY: run test test-slow lint bench bench-learning setup
 .NOTPARALLEL:
 
 run: .venv/.demo
@@ -33,10 +34,9 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: setup
-	@status=0; for script in $$(grep -l '^if __name__' benchmarks/*.py); do \
-	  printf '\n## %s\n\n' "$$script"; $(BIN)/python "$$script" || status=1; \
-	done; exit $$status
+bench bench-learning: setup
+	@$(BIN)/python benchmarks/run.py $(if $(filter bench-learning,$@),--learning) $(if $(SEED),--seed $(SEED)) \
+	  $(if $(ORIGINALS),--originals "$(ORIGINALS)") $(if $(ONLY),--only $(ONLY)) $(ARGS)
 
 setup: .venv/.development
 

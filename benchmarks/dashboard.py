@@ -6,41 +6,27 @@ include its own. The floor is the same verb, asked of the control interface dire
 
 from __future__ import annotations
 
-import argparse
-import os
-import random
 import shutil
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psutil
-from control import fill, median_ms, reach, show, system, until
-from playwright.sync_api import Browser, Page, sync_playwright
+from harness.processes import PLEXA, Child, cpu_seconds, megabytes
+from harness.rovers import cases, drain_jitter, filled_memory, reach, system
+from harness.script import MissingError, Run, main, need
+from harness.tables import Row, median_and, ms, side_by_side, table
+from harness.timing import median_time, until
 
 from plexa_space.control import Client
-from scp_body.ros import missing_ros
 
-ROUNDS = 3
-WINDOW = 2.0
-ARMS = ("no page", "a page, its browser suspended", "a page, drawn on this machine")
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser, Page
+
+ARMS = ("No page", "A page, its browser suspended", "A page, drawn on this machine")
 OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
-
-
-@contextmanager
-def dashboard() -> Iterator[tuple[psutil.Popen, str]]:
-    command = [sys.executable, "-m", "plexa_space.cli", "dashboard"]
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process, process.stdout.readline().split()[1]
-        finally:
-            process.terminate()
 
 
 def seen(page: Page, selector: str, text: str = "") -> None:
@@ -87,7 +73,7 @@ def one_visit(page: Page, url: str, client: Client, bodies: int) -> dict[str, fl
 
 
 def floors(client: Client, lessons: int) -> dict[str, Callable[[], Any]]:
-    decision = until(lambda: client.call("decisions", limit=1)["decisions"])[0]
+    decision = until(lambda: client.call("decisions", limit=1)["decisions"], "a decision")[0]
     return {
         "why": lambda: client.call("why", id=decision["id"]),
         "first page of lessons": lambda: client.call("lessons", limit=25),
@@ -107,88 +93,69 @@ def browser_suspended() -> Iterator[None]:
         yield
 
 
-def jitter(page: Page, url: str, client: Client, server: psutil.Popen) -> list[str]:
+def jitter(run: Run, page: Page, url: str, client: Client, server: Child) -> Row:
     """Windows with no page take turns with windows in which one shows the Live tab."""
-    names = list(client.call("status")["bodies"])
     errors: dict[str, list[float]] = {arm: [] for arm in ARMS}
     load: dict[str, list[float]] = {arm: [] for arm in ARMS}
-
-    def drain() -> list[float]:
-        return [each for name in names for each in client.call("invoke", body=name, tool="jitter")["value"]]
+    seconds, settling = run.pick((2.0, 1.0), (0.2, 0.0))
 
     def window(arm: str) -> None:
-        drain()
-        server.cpu_percent()
-        time.sleep(WINDOW)
-        load[arm].append(server.cpu_percent())
-        errors[arm] += drain()
+        drain_jitter(client)
+        before = cpu_seconds(server)
+        time.sleep(seconds)
+        load[arm].append((cpu_seconds(server) - before) / seconds)
+        errors[arm] += drain_jitter(client)
 
-    for _ in range(ROUNDS):
+    for _ in range(run.pick(2, 1)):
         page.goto("about:blank")
-        time.sleep(1)
+        time.sleep(settling)
         window(ARMS[0])
         page.goto(url)
         seen(page, ".chart canvas")
-        time.sleep(1)
+        time.sleep(settling)
         window(ARMS[2])
         with browser_suspended():
             window(ARMS[1])
-    cuts = (statistics.quantiles(each, n=100) for each in errors.values())
-    return [
-        *(f"{each[49] * 1e3:.2f} / {each[98] * 1e3:.2f}" for each in cuts),
-        " / ".join(f"{statistics.mean(each):.1f}" for each in load.values()),
-        f"{server.memory_info().rss / 1e6:.0f}",
-    ]
+    shares = " / ".join(f"{100 * statistics.mean(each):.1f}" for each in load.values())
+    return *(median_and(99, each) for each in errors.values()), shares, round(megabytes(server))
 
 
-def measure(browser: Browser, client: Client, bodies: int, lessons: int) -> tuple[dict[str, str], list[str]]:
-    with dashboard() as (server, url), browser.new_page(viewport={"width": 1366, "height": 900}) as page:
+def measure(
+    run: Run, browser: Browser, client: Client, bodies: int, lessons: int
+) -> tuple[dict[str, str], Row]:
+    with (
+        Child(*PLEXA, "dashboard") as server,
+        browser.new_page(viewport={"width": 1366, "height": 900}) as page,
+    ):
+        url = server.line().split()[1]
         page.set_default_timeout(60_000)
         page.goto(url)  # It answers once it has started.
-        steady = jitter(page, url, client, server)
-        visits = [one_visit(page, url, client, bodies) for _ in range(ROUNDS)]
-    least = {name: f" ({median_ms(call)})" for name, call in floors(client, lessons).items()}
+        steady = jitter(run, page, url, client, server)
+        visits = [one_visit(page, url, client, bodies) for _ in range(run.pick(3, 1))]
+    least = {name: f" ({ms(median_time(9, call))})" for name, call in floors(client, lessons).items()}
     medians = {name: statistics.median(visit[name] for visit in visits) for name in visits[0]}
-    return {name: f"{took * 1e3:.0f}{least.get(name, '')}" for name, took in medians.items()}, steady
+    return {name: ms(took) + least.get(name, "") for name, took in medians.items()}, steady
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--bodies", type=int, default=16)
-    parser.add_argument(
-        "--carrier", choices=("process", "ros"), help="Only in one process, or only as nodes."
-    )
-    options = parser.parse_args()
+def clicks(run: Run) -> None:
+    need("playwright", "nicegui")
+    from playwright.sync_api import sync_playwright
+
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        sys.exit("This benchmark needs chromium on the PATH.")
-    os.environ.update(
-        ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"
-    )
-    rng, quick, steady = random.Random(options.seed), {}, []
-    cases = [(False, 10_000), (False, 100_000), *([] if missing_ros() else [(True, 100_000)])]
-    cases = [case for case in cases if options.carrier in (None, "ros" if case[0] else "process")]
+        raise MissingError("it needs chromium on the PATH")
+    quick, steady = {}, []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=program, args=["--no-first-run", *(f"--disable-{each}" for each in OFFLINE)]
         )
-        for ros, lessons in cases:
-            with tempfile.TemporaryDirectory() as folder:
-                os.environ["ROS_HOME"], memory = folder, Path(folder, "memory.db")
-                fill(memory, lessons, rng)
-                case = f"{'ROS nodes' if ros else 'one process'}, {lessons:,} lessons"
-                with system(memory, options.bodies, ros) as client:
-                    quick[case], ticks = measure(browser, client, options.bodies, lessons)
-                steady.append([case, *ticks])
-    print(f"Seed {options.seed}, {options.bodies} bodies.")
-    rows = [[name, *(times[name] for times in quick.values())] for name in quick[case]]
-    show("From a click to its result: median, ms, with the floor in brackets.", ["click", *quick], rows)
-    show(
-        "A tick's distance from its period: median / 99th percentile, ms.",
-        ["system", *ARMS, "dashboard's CPU in each, %", "its memory, MB"],
-        steady,
-    )
+        for case, bodies, lessons, ros in cases(run, bodies=16, nodes=16):
+            with system(filled_memory(run, lessons), bodies, ros=ros) as client:
+                quick[case], ticks = measure(run, browser, client, bodies, lessons)
+            steady.append([case, *ticks])
+    side_by_side("From a click to its result. Medians in ms, with the floor in brackets.", "Click", quick)
+    heads = ("System", *ARMS, "The dashboard's CPU in each, %", "Its memory, MB")
+    table("Tick jitter. Median / p99, in ms.", heads, steady)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, clicks)

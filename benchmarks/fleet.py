@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import argparse
-import os
 import random
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Annotated, Any
 
-import psutil
+from harness.child import answer_with
+from harness.hosts import host_body, host_space
+from harness.processes import megabytes, python
+from harness.script import Run, main, need_ros
+from harness.tables import Row, table
+from harness.timing import PERIOD, until
 from pydantic import Field
-from soak import host_body, host_space, keep_local, start, stats_of
 
 from plexa_space import Space
 from scp_body import SCPBody, ToolCall, tool
@@ -22,8 +23,7 @@ from scp_body.brains import FunctionBrain
 from scp_body.records import Lesson, new_id
 from scp_body.storage import open_storage
 
-PERIOD = 1 / 60
-Row = tuple[str, str]
+PACE = ("The slowest, Hz", "Ticks late", "CPU, of a core")
 
 
 class Rover(SCPBody):
@@ -57,10 +57,6 @@ def teacher(situation: Any) -> ToolCall:
     return ToolCall("drive", {"speed": situation["gap"] / 10})
 
 
-def megabytes() -> float:
-    return psutil.Process().memory_info().rss / 2**20
-
-
 class Window:
     """What some bodies, and this process, did during the next `seconds`."""
 
@@ -81,61 +77,50 @@ class Window:
     def share(self, part: str, whole: str) -> float:
         return sum(self._changes[part]) / max(1, sum(self._changes[whole]))
 
-    def __str__(self) -> str:
+    def pace(self) -> Row:
         slowest = min(n / span for n, span in zip(self._changes["ticks"], self._changes["time"], strict=True))
-        late = self.share("late_ticks", "ticks")
-        return f"slowest {slowest:.1f} Hz, {late:.2%} of ticks late, {self.cpu:.0%} of a core"
+        return f"{slowest:.1f}", f"{self.share('late_ticks', 'ticks'):.2%}", f"{self.cpu:.0%}"
 
 
-def crowd(seconds: float, seed: int) -> Iterator[Row]:
-    for count in (20, 200):
-        with Space(brain=FunctionBrain(teacher, delay=0.5)) as space:
-            bodies = [space.add_body(Rover(f"rover_{number}", seed)) for number in range(count)]
-            space.start()
-            yield f"{count} bodies, from an empty memory", str(Window(bodies, seconds))
-            deadline = time.monotonic() + 4 * seconds
-            while Window(bodies, 1).share("local", "decisions") < 0.9 and time.monotonic() < deadline:
-                pass
-            window = Window(bodies, seconds)
-            yield f"{count} bodies, once taught", f"{window}, {window.share('local', 'decisions'):.0%} local"
-            yield f"{count} bodies: the process", f"{megabytes():.0f} MB"
-
-
-def flood(seconds: float, seed: int) -> Iterator[Row]:
-    for events in (10_000, 100_000):
+def flood(run: Run) -> None:
+    def row(events: int) -> Row:
         with Space(brain=lambda situation: threading.Event().wait()) as space:
-            space.add_body(Rover("loud", seed, round(events * PERIOD)))
-            others = [space.add_body(Rover(f"rover_{number}", seed)) for number in range(8)]
+            space.add_body(Rover("loud", run.seed, round(events * PERIOD)))
+            others = [space.add_body(Rover(f"rover_{number}", run.seed)) for number in range(8)]
             space.start()
-            time.sleep(2)
-            window = Window(others, seconds)
-        yield f"Hung brain, {events:,} events a second: 8 other bodies", f"{window}, {window.growth:+.1f} MB"
+            time.sleep(run.pick(2, 0))
+            window = Window(others, run.pick(5, 0.3))
+        return events, *window.pace(), f"{window.growth:+.1f}"
+
+    title = "Eight bodies in one process, beside a hung brain and a body that floods it with events."
+    table(title, ("Events a second", *PACE, "Growth, MB"), map(row, run.sizes(10_000, quick=1000)))
 
 
-def backlog(seconds: float, seed: int) -> Iterator[Row]:
-    """A new body node joins a space node that has these lessons."""
-    for count in (10_000, 100_000):
-        with ExitStack() as stack:
-            folder = stack.enter_context(tempfile.TemporaryDirectory())
-            with Timed("rover", seed) as sample, open_storage(f"{folder}/space.db") as storage:
-                rng, task = random.Random(seed), sample.stats()["task"]
-                for number in range(count):
-                    situation = {"gap": rng.uniform(0, 10), "slope": rng.random()}
-                    storage.put(Lesson(new_id(), task, situation, teacher(situation), "brain", float(number)))
-            space = start(stack, f"import fleet; fleet.serve('space', {folder!r})")
-            body = start(stack, f"import fleet; fleet.serve('rover', {folder!r})")
-            stats_of(body)
-            began = time.monotonic()
-            while (stats := stats_of(body))["memory"]["lessons"] < count:
-                if time.monotonic() > began + 90:
-                    raise TimeoutError(f"only {stats['memory']['lessons']} of {count} lessons arrived")
-                time.sleep(0.5)
-            took = f"{time.monotonic() - began:.1f} s"
-            yield f"{count:,} lessons reach a new body node", f"{took}; {Timed.describe(stats)}"
-            space.kill()
-            start(stack, f"import fleet; fleet.serve('space', {folder!r})")
-            time.sleep(seconds)
-            yield "Its space is killed and starts again", Timed.describe(stats_of(body), stats)
+def crowd(run: Run) -> None:
+    seconds = run.pick(6, 0.3)
+
+    def rows(count: int) -> Iterator[Row]:
+        def row(stage: str) -> Row:
+            window = Window(bodies, seconds)
+            return (
+                count,
+                stage,
+                *window.pace(),
+                f"{window.share('local', 'decisions'):.0%}",
+                round(megabytes()),
+            )
+
+        with Space(brain=FunctionBrain(teacher, delay=0.5)) as space:
+            bodies = [space.add_body(Rover(f"rover_{number}", run.seed)) for number in range(count)]
+            space.start()
+            yield row("from an empty memory")
+            deadline = time.monotonic() + run.pick(32, 0)
+            while time.monotonic() < deadline and Window(bodies, 1).share("local", "decisions") < 0.9:
+                pass
+            yield row("once taught")
+
+    heads = ("Bodies", "When", *PACE, "Local", "The process, MB")
+    table("A crowd in one process.", heads, (row for count in run.sizes(20, quick=2) for row in rows(count)))
 
 
 class Timed(Rover):
@@ -151,32 +136,57 @@ class Timed(Rover):
     def stats(self) -> dict[str, Any]:
         return super().stats() | {"most_cpu": self._most}
 
-    @staticmethod
-    def describe(stats: dict[str, Any], before: dict[str, Any] | None = None) -> str:
-        late, ticks = (stats[key] - (before[key] if before else 0) for key in ("late_ticks", "ticks"))
-        return f"{late} of {ticks} ticks late; at most {stats['most_cpu'] * 1000:.0f} ms of CPU between two"
+
+def serve_space(memory: str) -> None:
+    host_space(lambda: Space(brain=FunctionBrain(teacher, delay=0.2), memory=memory))
 
 
-def serve(name: str, folder: str) -> None:
-    if name == "space":
-        host_space(teacher, f"{folder}/space.db")
-    else:
-        host_body(name, lambda: Timed(name, 0, memory=f"{folder}/{name}.db"))
+def serve_rover(memory: str) -> None:
+    def make() -> SCPBody:
+        body = Timed("rover", 0, memory=memory)
+        answer_with(body.stats)
+        return body
+
+    host_body("rover", make)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (flood, crowd, backlog)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--seconds", type=float, default=8, help="for each measurement")
-    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    given = parser.parse_args()
-    keep_local()
-    print(f"Seed {given.seed}\n\n| Measure | Result | Load |\n|---|---|---|")
-    for name in given.only or parts:
-        for row in parts[name](given.seconds, given.seed):
-            print(f"| {' | '.join(row)} | {os.getloadavg()[0]:.1f} |", flush=True)
+def backlog(run: Run) -> None:
+    need_ros()
+
+    def ticks(stats: dict[str, Any], late: int = 0, ticks: int = 0) -> Row:
+        return f"{stats['late_ticks'] - late} of {stats['ticks'] - ticks:,}", round(stats["most_cpu"] * 1e3)
+
+    def rows(count: int) -> Iterator[Row]:
+        memory = f"{run.folder}/space-{count}.db"
+        with Timed("rover", run.seed) as sample, open_storage(memory) as storage:
+            task = sample.stats()["task"]
+            for number in range(count):
+                situation = {"gap": run.rng.uniform(0, 10), "slope": run.rng.random()}
+                storage.put(Lesson(new_id(), task, situation, teacher(situation), "brain", float(number)))
+        with ExitStack() as stack:
+            space = stack.enter_context(python("fleet.serve_space", memory))
+            body = stack.enter_context(python("fleet.serve_rover", f"{run.folder}/rover-{count}.db"))
+            body.ask()
+            began = time.monotonic()
+            until(
+                lambda: body.ask()["memory"]["lessons"] >= count,
+                "the lessons",
+                pause=lambda: time.sleep(0.25),
+            )
+            yield count, f"they reach it in {time.monotonic() - began:.1f} s", *ticks(stats := body.ask())
+            space.kill()
+            stack.enter_context(python("fleet.serve_space", memory))
+            time.sleep(run.pick(8, 0.3))
+            yield (
+                count,
+                "the space is killed and starts again",
+                *ticks(body.ask(), stats["late_ticks"], stats["ticks"]),
+            )
+
+    heads = ("Lessons", "What happens", "Ticks late", "Most CPU between two ticks so far, ms")
+    rows_of_all = (row for count in run.sizes(10_000, quick=100) for row in rows(count))
+    table("A new body node joins a space node that has many lessons.", heads, rows_of_all)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, flood, crowd, backlog)

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import argparse
 import random
-import secrets
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 
 import numpy as np
-from streams import STREAMS, Stream, rare_stop
-from threadpoolctl import threadpool_limits
+from harness.pool import every_core
+from harness.script import Run, main
+from harness.streams import STREAMS, Stream, rare_stop
+from harness.tables import NONE, table
 
 from plexa_space.replay.feed import Row, feed
 from scp_body import SCPBody, tool
@@ -33,15 +35,15 @@ class Rover(SCPBody):
     def stop(self) -> None: ...
 
 
-def remembered(name: str, budget: float, seed: int) -> tuple[float, float]:
-    rows = [Row(*each) for each in STREAMS[name](np.random.default_rng(seed))]
+def remembered(name: str, budget: float, seed: int, length: int) -> tuple[float, float]:
+    rows = [Row(*each) for each in STREAMS[name](np.random.default_rng(seed), length)]
     with SCPBody(error_budget=budget, clock=SteppedClock(), rng=random.Random(seed)) as body:
         summary = feed(body, rows).summary()
     return summary["local_share"], summary["wrong"] / len(rows)
 
 
-def cached(name: str, budget: float, seed: int) -> tuple[float, float]:
-    stream = STREAMS[name](np.random.default_rng(seed))
+def cached(name: str, budget: float, seed: int, length: int) -> tuple[float, float]:
+    stream = STREAMS[name](np.random.default_rng(seed), length)
     points = np.array([list(situation.values()) for situation, _ in stream])
     points /= np.maximum(np.ptp(points, axis=0), 1e-12)
     usual = np.median(np.linalg.norm(points - np.roll(points, 1, 0), axis=1))
@@ -63,9 +65,13 @@ def _cache(stream: Stream, points: np.ndarray, radius: float) -> tuple[float, fl
     return local / len(stream), wrong / len(stream)
 
 
-def erratic(name: str, budget: float, seed: int) -> tuple[float, float]:
+def erratic(name: str, budget: float, seed: int, length: int) -> tuple[float, float]:
     """A live teacher that answers one time in ten at random. Every call of it counts against the share."""
-    stream, chance, clock = STREAMS[name](np.random.default_rng(seed)), random.Random(seed), SteppedClock()
+    stream, chance, clock = (
+        STREAMS[name](np.random.default_rng(seed), length),
+        random.Random(seed),
+        SteppedClock(),
+    )
     truth = {tuple(situation.values()): decision for situation, decision in stream}
     choices = sorted(set(truth.values()))
 
@@ -81,9 +87,9 @@ def erratic(name: str, budget: float, seed: int) -> tuple[float, float]:
         return 1 - body.stats()["brain_calls"] / len(stream), wrong / len(stream)
 
 
-def missed_stops(_: str, budget: float, seed: int) -> tuple[float, float]:
+def missed_stops(_: str, budget: float, seed: int, length: int) -> tuple[float, float]:
     """The local share, and of the situations that call for the safe tool, those given another answer."""
-    stream, missed = rare_stop(np.random.default_rng(seed)), 0
+    stream, missed = rare_stop(np.random.default_rng(seed), length), 0
     with Rover(error_budget=budget, clock=SteppedClock(), rng=random.Random(seed)) as body:
         for situation, decision in stream:
             if answer := body.decide_locally(situation):
@@ -94,40 +100,51 @@ def missed_stops(_: str, budget: float, seed: int) -> tuple[float, float]:
     return local, local * missed / sum(decision == "stop" for _, decision in stream)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="of the first order")
-    parser.add_argument("--orders", type=int, default=5)
+def shares(run: Run) -> None:
+    seeds = range(run.seed, run.seed + run.pick(run.orders, 1))
+    streams, budgets = run.pick((run.streams, run.budgets), (["linear"], [0.02]))
+
+    def start(measure: Callable[..., tuple[float, float]], name: str, budget: float) -> list[Future]:
+        return [pool.submit(measure, name, budget, seed, run.pick(5000, 100)) for seed in seeds]
+
+    def cell(orders: Sequence[Future]) -> str:
+        if not orders:
+            return NONE
+        local, wrong = np.mean([order.result() for order in orders], axis=0)
+        return f"{local:.3f} ({wrong / local if local else 0:.2%})"
+
+    with every_core() as pool:
+        rows = {
+            name: [
+                *(start(remembered, name, budget) for budget in budgets),
+                start(cached, name, 0.02) if name in FOR_CACHE else [],
+            ]
+            for name in streams
+        }
+        harder = {
+            f"`{name}`, a live teacher that answers one time in ten at random": start(erratic, name, 0.05)
+            for name in ("linear", "thresholds")
+        }
+        harder["A safe tool that is right 3% of the time; wrong is missed, of those"] = start(
+            missed_stops, "", 0.05
+        )
+        table(
+            f"Local share (wrong, of local answers). Means of orders {seeds[0]} to {seeds[-1]}.",
+            ("Stream", *(f"Budget {each:g}" for each in budgets), "Cache at 0.02"),
+            ((name, *map(cell, cells)) for name, cells in rows.items()),
+        )
+        table(
+            "At a budget of 0.05.",
+            ("Case", "Local (wrong)"),
+            ((name, cell(each)) for name, each in harder.items()),
+        )
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--orders", type=int, default=5, help="how many, from the seed on")
     parser.add_argument("--streams", nargs="*", default=list(STREAMS), choices=list(STREAMS))
     parser.add_argument("--budgets", nargs="*", type=float, default=[0.005, 0.02, 0.05, 0.1])
-    parser.add_argument("--parts", nargs="*", default=["cache", "erratic", "stop"])
-    parser.add_argument("--processes", type=int, default=2)
-    options = parser.parse_args()
-    seeds = range(options.seed, options.seed + options.orders)
-
-    with ProcessPoolExecutor(options.processes, initializer=threadpool_limits, initargs=(1,)) as pool:
-
-        def cell(measure: object, name: str, budget: float) -> str:
-            runs = [pool.submit(measure, name, budget, seed) for seed in seeds]
-            local, wrong = np.mean([run.result() for run in runs], axis=0)
-            return f"{local:.3f} ({wrong / local if local else 0:.2%})"
-
-        print(f"Local share (wrong, of local answers); mean of orders {seeds.start} to {seeds.stop - 1}.\n")
-        print(
-            "| stream | " + " | ".join(f"budget {each:g}" for each in options.budgets) + " | cache at 0.02 |"
-        )
-        print("|---" * (len(options.budgets) + 2) + "|")
-        for name in options.streams:
-            cache = cell(cached, name, 0.02) if name in FOR_CACHE and "cache" in options.parts else ""
-            cells = [cell(remembered, name, budget) for budget in options.budgets]
-            print(f"| {name} | {' | '.join(cells)} | {cache} |", flush=True)
-        for name in ("linear", "thresholds") if "erratic" in options.parts else ():
-            print(
-                f"\n{name}, a live teacher random one time in ten, budget 0.05: {cell(erratic, name, 0.05)}"
-            )
-        if "stop" in options.parts:
-            print(f"\nSafe tool right 3% of the time (missed, of those): {cell(missed_stops, '', 0.05)}")
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, shares, arguments=arguments)

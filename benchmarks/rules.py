@@ -1,32 +1,30 @@
 """Finding and evaluating among many rules, beside plain Python and the original's searchAndEvaluate.
 
-python benchmarks/rules.py [--seed N] [--originals FOLDER]
-
 Every rule has three indicators and a compound, with bounds of its own. All three get the same rules
 and the same situations. A time is the median of five rounds, in CPU time.
 """
 
 from __future__ import annotations
 
-import argparse
-import json
 import random
 import statistics
-import subprocess
 import time
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 from typing import Any
+
+from harness.processes import javascript
+from harness.script import Run, main
+from harness.tables import Row, figure, table, us
+from harness.timing import cpu_each
 
 from plexa_space import VerticalMemory
 
-ROUNDS, ROUND_SECONDS, SITUATIONS = 5, 0.2, 200
+ROUNDS, SITUATIONS = 5, 200
 SETS = ((1, 1), (100, 1), (100, 10), (1000, 1), (10_000, 1), (10_000, 100), (100_000, 100))
 """How many rules, over how many kinds of body."""
 ORIGINAL = """
-const { VerticalMemory } = require(process.argv[1] + "/plexa/packages/core/vertical-memory");
-const { rules, questions, rounds, seconds } = JSON.parse(require("fs").readFileSync(0, "utf8"));
+const { VerticalMemory } = require(originals + "/plexa/packages/core/vertical-memory");
+const { rules, questions, rounds, seconds } = given;
 const world = (kind) => ({ bodies: { [kind]: { tools: { check: {} } } } });
 const cpu = () => { const { user, system } = process.cpuUsage(); return (user + system) / 1e6; };
 (async () => {
@@ -79,25 +77,8 @@ def plain_python(rules: Rules) -> Callable[[str, dict[str, Any]], str | None]:
     return evaluate
 
 
-def timed(evaluate: Callable[[str, dict[str, Any]], object], questions: Questions) -> float:
-    times = []
-    for _ in range(ROUNDS + 1):
-        start, count = time.process_time(), 0
-        while time.process_time() - start < ROUND_SECONDS:
-            for kind, situation in questions:
-                evaluate(kind, situation)
-            count += len(questions)
-        times.append((time.process_time() - start) / count)
-    return statistics.median(times[1:])
-
-
-def original(folder: Path, rules: Rules, questions: Questions) -> float:
-    job = {"rules": rules, "questions": questions, "rounds": ROUNDS, "seconds": ROUND_SECONDS}
-    run = partial(subprocess.run, input=json.dumps(job), capture_output=True, text=True, check=True)
-    return float(statistics.median(json.loads(run(["node", "-e", ORIGINAL, str(folder.resolve())]).stdout)))
-
-
-def row(count: int, kinds: int, rng: random.Random, originals: Path | None, *, all_fire: bool = False) -> str:
+def row(run: Run, count: int, kinds: int, *, all_fire: bool = False) -> Row:
+    rng, seconds = run.rng, run.pick(0.2, 0.005)
     rules = [(f"kind{index % kinds}", made_up_rule(rng)) for index in range(count)]
     questions: Questions = [
         (
@@ -118,28 +99,27 @@ def row(count: int, kinds: int, rng: random.Random, originals: Path | None, *, a
         storing = (time.process_time() - start) / count
         answers = [memory.evaluate(*question) for question in questions]
         if [answer and answer.decision for answer in answers] != [floor(*each) for each in questions]:
-            raise SystemExit("VerticalMemory and the plain code decide differently")
-        ours = timed(memory.evaluate, questions)
-    cells = [f"{count:,}", f"{kinds:,}", f"{sum(map(bool, answers)) / SITUATIONS:.0%}"]
-    cells += [f"{seconds * 1e6:,.1f}" for seconds in (storing, timed(floor, questions), ours)]
-    theirs = originals and original(originals, rules, questions)
-    cells += [f"{theirs * 1e6:,.1f}", f"{theirs / ours:,.1f}"] if theirs else ["-", "-"]
-    return f"| {' | '.join(cells)} |"
+            raise AssertionError("VerticalMemory and the plain code decide differently")
+        ours, plain = (timed(evaluate, questions, seconds) for evaluate in (memory.evaluate, floor))
+    job = {"rules": rules, "questions": questions, "rounds": ROUNDS, "seconds": seconds}
+    theirs = run.originals and statistics.median(javascript(ORIGINAL, run.originals, job))
+    answered = f"{sum(map(bool, answers)) / SITUATIONS:.0%}"
+    return count, kinds, answered, *map(us, (storing, plain, ours, theirs)), figure(theirs and theirs / ours)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(10_000))
-    parser.add_argument("--originals", type=Path, help="a folder that holds the original plexa/")
-    options = parser.parse_args()
-    rng = random.Random(options.seed)
-    print(f"Seed {options.seed}. Times are in µs.\n")
-    print("| Rules | Kinds | Answered | store | Plain Python | evaluate | Original | Times faster |")
-    print("|---:" * 8 + "|")
-    print(row(1, 1, rng, options.originals, all_fire=True), flush=True)
-    for count, kinds in SETS:
-        print(row(count, kinds, rng, options.originals), flush=True)
+def timed(evaluate: Callable[[str, dict[str, Any]], object], questions: Questions, seconds: float) -> float:
+    def ask_all(_: None) -> None:
+        for kind, situation in questions:
+            evaluate(kind, situation)
+
+    return cpu_each(ask_all, [None], seconds, ROUNDS) / len(questions)
+
+
+def speed(run: Run) -> None:
+    heads = ("Rules", "Kinds", "Answered", "store", "Plain Python", "evaluate", "Original", "Times faster")
+    cases = [(1, 1, True), *((count, kinds, False) for count, kinds in run.pick(SETS, SETS[:3]))]
+    table("CPU time, in µs.", heads, (row(run, count, kinds, all_fire=fire) for count, kinds, fire in cases))
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, speed)

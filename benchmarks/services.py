@@ -1,149 +1,122 @@
-"""The service examples: brain calls of the fraud detector, and what a decision adds to a request.
-
-python benchmarks/services.py [--seed N] [--originals FOLDER]
-"""
+"""The service examples: brain calls of the fraud detector, and what a decision adds to a request."""
 
 from __future__ import annotations
 
-import argparse
 import asyncio
-import multiprocessing
-import random
 import re
 import statistics
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, ExitStack, closing
 from http.client import HTTPConnection
-from pathlib import Path
 from typing import Any
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
-sys.path.insert(0, str(EXAMPLES))
+from harness.child import answer_with
+from harness.processes import javascript, output, python
+from harness.script import CHECKOUT, Run, import_from, main
+from harness.tables import Row, table, us
+from harness.timing import cpu_each, timed
 
-import api_gateway  # noqa: E402
-import common  # noqa: E402
-
+import_from("examples")
+SEEN = {"plan": "paid", "writes": False, "rate": "low", "upstream": "well"}
 ORIGINAL_LOOKUP = """
-const { SCPBody, PatternStore } = require(process.argv[1] + "/SCP/packages/scp-core");
+const { SCPBody, PatternStore } = require(originals + "/SCP/packages/scp-core");
 const patternStore = new PatternStore({ featureExtractor: (e) => e, storage: "memory" });
 const body = new SCPBody({ name: "b", patternStore });
-const seen = { plan: "paid", writes: false, rate: "low", upstream: "well" }, count = 200000;
+const seen = given, count = 200000;
 for (let i = 0; i < 30; i++) body.learnFromBrain(seen, "forward");
 const began = performance.now();
 for (let i = 0; i < count; i++) body.decideLocally(seen);
-console.log((performance.now() - began) * 1000 / count);
+console.log((performance.now() - began) / 1000 / count);
 """
 
 
-def fraud(seed: int) -> None:
-    print("| Accounts | Brain calls, audits included | Mistakes | Budget | Seconds |\n|---|---|---|---|---|")
-    for count in (10_000, 100_000):
-        command = [
-            sys.executable,
-            str(EXAMPLES / "fraud_detector.py"),
-            f"--accounts={count}",
-            f"--seed={seed}",
-        ]
-        began = time.perf_counter()
-        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        calls, mistakes = (
-            re.findall(rf"{key}: +(\d+ \(.*?\))", output)[0] for key in ("brain calls", "mistakes")
-        )
-        budget = re.findall(r"budget of (\S+)", output)[0]
-        print(f"| {count:,} | {calls} | {mistakes} | {budget} | {time.perf_counter() - began:.1f} |")
+def fraud(run: Run) -> None:
+    def row(count: int) -> Row:
+        example, began = CHECKOUT / "examples" / "fraud_detector.py", time.perf_counter()
+        said = output(sys.executable, example, f"--accounts={count}", f"--seed={run.seed}")
+        seconds = time.perf_counter() - began
+        counts = (re.findall(rf"{key}: +([\d,]+ \(.*?\))", said)[0] for key in ("brain calls", "mistakes"))
+        return count, *counts, re.findall(r"budget of (\S+)", said)[0], f"{seconds:.1f}"
+
+    heads = ("Accounts", "Brain calls, audits included", "Mistakes", "Budget", "Seconds")
+    table("The fraud example.", heads, map(row, run.sizes(10_000, quick=200)))
 
 
-def new_router() -> api_gateway.Router:
+def new_router() -> Any:
+    import api_gateway
+    import common
+
     return api_gateway.Router(brain=common.brain_for("scripted", api_gateway.policy), error_budget=0.02)
 
 
-def host(pipe: Any, upstream: str) -> None:
+def serve(upstream: str) -> None:
     """The upstream or, given its address, one gateway on two ports: without and with the decision."""
+    import api_gateway
 
-    async def serve() -> None:
-        if not upstream:
-            async with api_gateway.listening(api_gateway.orders) as url:
-                pipe.send([url])
-                await asyncio.Event().wait()
-        gateway = api_gateway.Gateway(new_router(), upstream, {"key": "paid"})
-        listen = api_gateway.listening
-        async with listen(gateway.forward) as plain, listen(gateway.handle) as deciding:
-            pipe.send([plain, deciding])
+    async def listen() -> None:
+        handlers = [api_gateway.orders]
+        if upstream:
+            proxy = api_gateway.Gateway(new_router(), upstream, {"key": "paid"})
+            handlers = [proxy.forward, proxy.handle]
+        async with AsyncExitStack() as stack:
+            urls = [await stack.enter_async_context(api_gateway.listening(each)) for each in handlers]
+            answer_with(lambda: urls)
             await asyncio.Event().wait()
 
-    asyncio.run(serve())
+    asyncio.run(listen())
 
 
-def start(upstream: str = "") -> list[str]:
-    ours, theirs = multiprocessing.Pipe()
-    multiprocessing.get_context("spawn").Process(target=host, args=(theirs, upstream), daemon=True).start()
-    return list(ours.recv())
-
-
-def gateway(rng: random.Random) -> None:
+def gateway(run: Run) -> None:
     """Requests to the three ports are shuffled together, so that noise falls on all alike."""
-    (upstream,) = start()
-    connections = [HTTPConnection(url.removeprefix("http://")) for url in (upstream, *start(upstream))]
 
-    def measure(count: int) -> list[list[float]]:
+    def request(connection: HTTPConnection, method: str) -> None:
+        connection.request(method, "/orders", headers={"X-API-Key": "key"})
+        response = connection.getresponse()
+        response.read()
+        if response.status != 200:
+            raise AssertionError(f"the gateway answered {response.status}")
+
+    def row(count: int) -> Row:
         times: list[list[float]] = [[], [], []]
-        for which in rng.sample([0, 1, 2] * count, 3 * count):
-            began = time.perf_counter()
-            connections[which].request(rng.choice(["GET", "DELETE"]), "/orders", headers={"X-API-Key": "key"})
-            response = connections[which].getresponse()
-            response.read()
-            times[which].append((time.perf_counter() - began) * 1e6)
-            assert response.status == 200, response.status
-        return times
-
-    measure(200)
-    print("| Requests | Upstream alone | No decision | Decided | Ratio of medians | Of means |")
-    print("|---|---|---|---|---|---|")
-    for count in (1_000, 10_000):
-        times = measure(count)
+        for which in run.rng.sample([0, 1, 2] * count, 3 * count):
+            times[which].append(timed(request, connections[which], run.rng.choice(["GET", "DELETE"])))
         floor, plain, decided = map(statistics.median, times)
         means = statistics.mean(times[2]) / statistics.mean(times[1])
-        medians = f"{floor:.0f} µs | {plain:.0f} µs | {decided:.0f} µs"
-        print(f"| {count:,} | {medians} | {decided / plain:.2f} | {means:.2f} |")
+        return count, us(floor), us(plain), us(decided), f"{decided / plain:.2f}", f"{means:.2f}"
+
+    with ExitStack() as stack:
+        urls = stack.enter_context(python("services.serve", "")).ask()
+        urls += stack.enter_context(python("services.serve", urls[0])).ask()
+        connections = [
+            stack.enter_context(closing(HTTPConnection(url.removeprefix("http://")))) for url in urls
+        ]
+        row(run.pick(200, 5))
+        heads = ("Requests", "Upstream alone", "No decision", "Decided", "Ratio of medians", "Of means")
+        table("The gateway example. Medians, in µs.", heads, map(row, run.sizes(1000, quick=20)))
 
 
-def decide(originals: Path | None) -> None:
-    seen, count = {"plan": "paid", "writes": False, "rate": "low", "upstream": "well"}, 64_000
-    print("| A known situation | CPU a decision |\n|---|---|")
-    table, began = {tuple(seen.items()): "forward"}, time.process_time()
-    for _ in range(count):
-        table[tuple(seen.items())]
-    print(f"| the floor: a dict | {(time.process_time() - began) / count * 1e6:.2f} µs |")
-    for threads in (1, 32):
+def decide(run: Run) -> None:
+    count, plain = run.pick(64_000, 320), {tuple(SEEN.items()): "forward"}
+
+    def at_once(threads: int) -> Row:
+        def work(_: int) -> None:
+            for _ in range(count // threads):
+                router.decide(SEEN)
+
         with new_router() as router, ThreadPoolExecutor(threads) as pool:
-            router.decide(seen)
+            router.decide(SEEN)
             began = time.process_time()
-            list(
-                pool.map(
-                    lambda n: sum(1 for _ in range(n) if router.decide(seen)), [count // threads] * threads
-                )
-            )
-            print(f"| `decide`, {threads} at once | {(time.process_time() - began) / count * 1e6:.1f} µs |")
-    if originals:
-        command = ["node", "-e", ORIGINAL_LOOKUP, str(originals.resolve())]
-        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        print(f"| the original's `decideLocally` | {float(output.split()[-1]):.1f} µs |")
+            list(pool.map(work, range(threads)))
+            return f"`decide`, {threads} at once", us((time.process_time() - began) / count)
 
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--originals", type=Path, help="a folder that holds SCP/ and plexa/")
-    options = parser.parse_args()
-    print(f"Seed {options.seed}.\n")
-    fraud(options.seed)
-    print()
-    gateway(random.Random(options.seed))
-    print()
-    decide(options.originals)
+    floor = cpu_each(lambda seen: plain[tuple(seen.items())], [SEEN] * 1000, 0.01)
+    rows = [("the floor: a dict", us(floor)), at_once(1), at_once(32)]
+    if run.originals:
+        rows.append(("the original's `decideLocally`", us(javascript(ORIGINAL_LOOKUP, run.originals, SEEN))))
+    table("A known situation.", ("Way", "CPU a decision, µs"), rows)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, fraud, gateway, decide)

@@ -1,11 +1,7 @@
-"""How fast, how cheap and how safe storage is, beside bare sqlite3.
-
-python benchmarks/storage.py [--seed N] [--only speed|tick|kills] [--kills 200]
-"""
+"""How fast, how cheap and how safe storage is, beside bare sqlite3."""
 
 from __future__ import annotations
 
-import argparse
 import json
 import multiprocessing
 import os
@@ -13,24 +9,23 @@ import random
 import sqlite3
 import statistics
 import struct
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+from harness.script import Run, import_from, installed, left_out, main
+from harness.tables import NONE, Row, figure, ms, percentile, table, us
+from harness.timing import PERIOD, median_time, timed, until
 
 from scp_body.decision import ToolCall
 from scp_body.records import Lesson, Outcome
 from scp_body.storage import export_jsonl, import_jsonl, open_storage
-from scp_body.storage import sqlite as _preloaded  # noqa: F401  (so that forked learners start at once)
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
-from support.postgres import PostgresServer, find_programs
-
+import_from("test")
 Place = Callable[[], str | None]
+"""Gives the location of a new, empty memory."""
 FEATURES = ("x", "velocity", "angle", "spin")
-TICK = 1 / 60
 STAMP = struct.Struct("d")
 
 
@@ -45,25 +40,20 @@ def outcome(rng: random.Random) -> Outcome:
     return Outcome(x.id, x.task, "cartpole", x.created, x.situation, x.decision, "exact", True)
 
 
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    result = work()  # Freeing it is not part of the work.
-    elapsed = time.perf_counter() - started
-    del result
-    return elapsed
+@contextmanager
+def every_place(run: Run) -> Iterator[dict[str, Place]]:
+    from support.postgres import PostgresServer, find_programs
+
+    places: dict[str, Place] = {"memory": lambda: None, "SQLite": lambda: f"{run.folder}/{time.time_ns()}.db"}
+    if find_programs() and installed("psycopg"):
+        with PostgresServer(durable=not run.quick) as server:
+            yield places | {"Postgres": server.new_database}
+    else:
+        left_out("Postgres", "it needs the server's programs, and psycopg")
+        yield places
 
 
-def percentile(values: list[float], share: float) -> float:
-    return sorted(values)[int(share * (len(values) - 1))]
-
-
-def table(header: str, rows: Iterator[str]) -> None:
-    print(f"\n| {header} |\n|{'---|' * (header.count('|') + 1)}")
-    for row in rows:
-        print(f"| {row} |", flush=True)
-
-
-def floor(lessons: list[Lesson], path: str) -> str:
+def floor(lessons: list[Lesson], path: str) -> Row:
     """Bare sqlite3 and json: one transaction, one key, no records made on the way back."""
     with closing(sqlite3.connect(path)) as database:
         database.execute("CREATE TABLE lessons (id TEXT PRIMARY KEY, data TEXT)")
@@ -72,66 +62,91 @@ def floor(lessons: list[Lesson], path: str) -> str:
             lambda: (database.executemany("INSERT INTO lessons VALUES (?, ?)", rows), database.commit())
         )
         load = timed(lambda: [json.loads(row[1]) for row in database.execute("SELECT * FROM lessons")])
-    return f"bare sqlite3 | {len(lessons):,} | | {write:.2f} | {load:.2f} | | |"
+    return "bare sqlite3", len(lessons), NONE, figure(write), figure(load), NONE, NONE, NONE
 
 
-def speed(places: dict[str, Place], rng: random.Random, folder: Path) -> Iterator[str]:
-    for count in (10_000, 100_000):
-        lessons = [lesson(rng) for _ in range(count)]
-        yield floor(lessons, str(places["SQLite"]()))
-        for name, place in places.items():
-            yield f"{name} | {count:,} | {speed_of(place, lessons, folder / 'export.jsonl')}"
-
-
-def speed_of(place: Place, lessons: list[Lesson], file: Path) -> str:
+def speed_of(place: Place, lessons: list[Lesson], file: Path) -> Row:
     with open_storage(place()) as storage, open_storage(place()) as second:
-        started = time.perf_counter()
-        put = statistics.median(timed(lambda x=x: storage.put(x)) for x in lessons)
+        began = time.perf_counter()
+        put = statistics.median(timed(storage.put, each) for each in lessons)
         storage.flush()
-        write = time.perf_counter() - started
-        load = statistics.median(timed(lambda: storage.load(Lesson)) for _ in range(3))
-        page = timed(lambda: storage.load(Lesson, offset=len(lessons) - 50, limit=50))
-        export, import_ = (
-            timed(lambda: export_jsonl(storage, file)),
-            timed(lambda: import_jsonl(second, file)),
-        )
+        write = time.perf_counter() - began
+        load = median_time(3, storage.load, Lesson)
+        page = timed(storage.load, Lesson, offset=len(lessons) - 50, limit=50)
+        export, import_ = timed(export_jsonl, storage, file), timed(import_jsonl, second, file)
         if second.load(Lesson) != lessons:
-            raise SystemExit("the lessons did not come back as they were")
-    return f"{put * 1e6:.1f} | {write:.2f} | {load:.2f} | {page * 1e3:.1f} | {export:.2f} | {import_:.2f}"
+            raise AssertionError("the lessons did not come back as they were")
+    return us(put), figure(write), figure(load), ms(page), figure(export), figure(import_)
 
 
-def tick(places: dict[str, Place], rng: random.Random, seconds: float) -> Iterator[str]:
-    """A 60 Hz loop that stores an outcome for each body on each tick, and ten lessons a second."""
-    ticks = int(seconds / TICK)
-    for bodies in (1, 10):
-        for name, place in {"no storage": None, **places}.items():
-            work = [
-                [outcome(rng) for _ in range(bodies)] + [lesson(rng)] * (n % 6 == 0) for n in range(ticks)
-            ]
-            with open_storage(place() if place else None) as storage:
-                late, cpu, start = [], time.process_time(), time.perf_counter()
-                for number, records in enumerate(work, 1):
-                    time.sleep(max(0.0, start + number * TICK - time.perf_counter()))
-                    late.append(time.perf_counter() - start - number * TICK)
-                    for record in records if place else ():
-                        storage.put(record)
-                share = (time.process_time() - cpu) / seconds
-            yield f"{name} | {bodies} | {percentile(late, 0.99) * 1e3:.2f} | {share:.1%}"
+def speed(run: Run, places: dict[str, Place]) -> None:
+    def rows() -> Iterator[Row]:
+        for count in run.sizes(10_000, quick=100):
+            lessons = [lesson(run.rng) for _ in range(count)]
+            yield floor(lessons, str(places["SQLite"]()))
+            for name, place in places.items():
+                yield name, count, *speed_of(place, lessons, run.folder / "export.jsonl")
+
+    heads = (
+        "Storage",
+        "Lessons",
+        "Put, µs",
+        "Write, s",
+        "Load, s",
+        "Last page, ms",
+        "Export, s",
+        "Import, s",
+    )
+    table("Writing and reading lessons.", heads, rows())
 
 
-def sharing(places: dict[str, Place], rng: random.Random) -> Iterator[str]:
-    for name, place in places.items():
-        if location := place():
-            with open_storage(location) as first, open_storage(location) as second:
-                heard: list[float] = []
-                second.watch(lambda batch, heard=heard: heard.extend(time.time() - x.created for x in batch))
-                written = []
-                for _ in range(100):
-                    written.append(timed(lambda: (first.put(lesson(rng)), first.flush())))
-                    time.sleep(rng.uniform(0, 0.04))
-                time.sleep(1)
-            to_disk = percentile(written, 0.99) * 1e3
-            yield f"{name} | {to_disk:.1f} | {len(heard)} of 100 | {max(heard) * 1e3:.0f}"
+def ticking(run: Run, places: dict[str, Place]) -> None:
+    seconds = run.pick(3, 0.1)
+
+    def row(name: str, place: Place | None, bodies: int) -> Row:
+        work = [
+            [outcome(run.rng) for _ in range(bodies)] + [lesson(run.rng)] * (tick % 6 == 0)
+            for tick in range(int(seconds / PERIOD))
+        ]
+        with open_storage(place() if place else None) as storage:
+            late, cpu, start = [], time.process_time(), time.perf_counter()
+            for number, records in enumerate(work, 1):
+                time.sleep(max(0.0, start + number * PERIOD - time.perf_counter()))
+                late.append(time.perf_counter() - start - number * PERIOD)
+                for record in records if place else ():
+                    storage.put(record)
+            share = (time.process_time() - cpu) / seconds
+        return name, bodies, ms(percentile(late, 99)), f"{share:.1%}"
+
+    cases = {"no storage": None, **places}.items()
+    table(
+        "A 60 Hz loop that stores an outcome for each body on each tick, and ten lessons a second.",
+        ("Storage", "Bodies", "Tick late, p99, ms", "CPU"),
+        (row(*case, bodies) for bodies in run.sizes(1, quick=1) for case in cases),
+    )
+
+
+def sharing(run: Run, places: dict[str, Place]) -> None:
+    count = run.pick(100, 3)
+
+    def row(name: str) -> Row:
+        location, heard, written = places[name](), [], []
+        with open_storage(location) as first, open_storage(location) as second:
+            second.watch(lambda batch: heard.extend(time.time() - each.created for each in batch))
+            for _ in range(count):
+                written.append(timed(lambda: (first.put(lesson(run.rng)), first.flush())))
+                time.sleep(run.rng.uniform(0, 0.04))
+            until(lambda: len(heard) >= count, "the other to hear of every lesson", 30)
+        return name, ms(percentile(written, 99)), f"{len(heard)} of {count}", ms(max(heard))
+
+    heads = ("Storage", "Put to disk, p99, ms", "Heard by the other", "Slowest, ms")
+    table("Two that share a memory.", heads, (row(name) for name in places if name != "memory"))
+
+
+def backends(run: Run) -> None:
+    with every_place(run) as places:
+        for measure in (ticking, sharing, speed):
+            measure(run, places)
 
 
 def learn(path: Path, run: int, seed: int, stamps: Path, busy: bool) -> None:
@@ -149,7 +164,7 @@ def learn(path: Path, run: int, seed: int, stamps: Path, busy: bool) -> None:
                 time.sleep(left)
 
 
-def kills(count: int, rng: random.Random, folder: Path, busy: bool) -> str:
+def killed_learners(count: int, rng: random.Random, folder: Path, busy: bool) -> Row:
     """Kill a learner at a random moment, its start included. Every tenth begins a new file."""
     opened = owed_in_all = lost = 0
     oldest, stamps, owed = 0.0, folder / "stamps", set()
@@ -174,41 +189,21 @@ def kills(count: int, rng: random.Random, folder: Path, busy: bool) -> str:
         lost += len((owed | due) - held)
         owed = held
         oldest = max([oldest, *(age for key, age in ages.items() if key not in held)])
-    main = "never idle" if busy else "sleeps between lessons"
-    return f"{main} | {opened} of {count} | {owed_in_all:,} | {lost} | {oldest * 1e3:.0f}"
+    main_thread = "never idle" if busy else "sleeps between lessons"
+    return main_thread, f"{opened} of {count}", owed_in_all, lost, f"{oldest * 1e3:.0f}"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--only", choices=["speed", "tick", "kills"])
-    parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--seconds", type=float, default=5, help="of each 60 Hz loop")
-    options = parser.parse_args()
-    rng = random.Random(options.seed)
-    print(f"seed {options.seed}")
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        if options.only in (None, "kills"):  # First, while there are no threads to fork.
-            table(
-                "Main thread | Sound after kill -9 | Lessons over 100 ms old | Lost | Oldest unwritten, ms",
-                (
-                    kills(n, rng, folder, busy)
-                    for n, busy in ((options.kills, False), (options.kills // 4, True))
-                ),
-            )
-        places: dict[str, Place] = {"memory": lambda: None, "SQLite": lambda: f"{folder}/{time.time_ns()}.db"}
-        if options.only != "kills" and find_programs():
-            places["Postgres"] = stack.enter_context(PostgresServer(durable=True)).new_database
-        if options.only in (None, "tick"):
-            table("Storage | Bodies | Tick late, p99, ms | CPU", tick(places, rng, options.seconds))
-            table("Storage | Put to disk, p99, ms | Heard by another | Slowest, ms", sharing(places, rng))
-        if options.only in (None, "speed"):
-            table(
-                "Storage | Lessons | Put, µs | Write, s | Load, s | Last page, ms | Export, s | Import, s",
-                speed(places, rng, folder),
-            )
+def kills(run: Run) -> None:
+    """It comes first, while there are no threads to fork."""
+    with open_storage(run.folder / "first.db"):
+        pass  # So that forked learners have SQLite's modules, and start at once.
+    counts = {False: run.pick(100, 2), True: run.pick(30, 2)}
+    table(
+        "A learner that gets `kill -9` at a random moment.",
+        ("Main thread", "Sound afterwards", "Lessons over 100 ms old", "Lost", "Oldest unwritten, ms"),
+        (killed_learners(count, run.rng, run.folder, busy) for busy, count in counts.items()),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, kills, backends)

@@ -1,45 +1,44 @@
-"""Bodies over HTTP and WebSocket: a call's round trip, an event's way to its call, and dead neighbours.
+"""Bodies over HTTP and WebSocket: round trips, an event's way to its call, dead neighbours and bursts.
 
-python benchmarks/transports.py [--seed N] [--originals FOLDER]
+The original's WebSocket is not timed, since it needs a package that its clone does not hold.
 """
 
 from __future__ import annotations
 
-import argparse
-import asyncio
 import json
 import logging
-import multiprocessing
 import queue
 import random
 import socket
-import statistics
-import subprocess
 import time
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
-from pathlib import Path
 from typing import Any
 
-from aiohttp import web
+from harness.child import answer_with
+from harness.processes import Child, node_command, python
+from harness.script import Run, main, need
+from harness.tables import NONE, Row, median_and, table
+from harness.timing import timed, until
 
 from plexa_space import Space
 from scp_body import SCPBody, tool
-from scp_body.transports import connect_remote, serve
+from scp_body.transports import Transport, connect_remote, serve
 
-CALL = json.dumps({"type": "tool_call", "name": "go", "parameters": {}, "ts": 0}).encode()
 # The original listens on every interface, so its `listen` is held to loopback.
 ORIGINAL_SERVER = """
-const net = require("net"), listen = net.Server.prototype.listen;
+const net = require("net"), listen = net.Server.prototype.listen, say = console.log;
+console.log = () => {};
 net.Server.prototype.listen = function () {
-  return listen.call(this, 0, "127.0.0.1", () => console.error(this.address().port));
+  return listen.call(this, 0, "127.0.0.1", () => say(this.address().port));
 };
-const { HTTPTransport } = require(process.argv[1] + "/SCP/packages/scp-core/transports/http");
+const { HTTPTransport } = require(originals + "/SCP/packages/scp-core/transports/http");
 new HTTPTransport().start();
 """
 ORIGINAL_PROXY = """
-const { NetworkBodyAdapter } = require(process.argv[1] + "/plexa/packages/core/network-body");
-const body = new NetworkBodyAdapter({ name: "cart", host: "127.0.0.1", port: +process.argv[2] });
+const { NetworkBodyAdapter } = require(originals + "/plexa/packages/core/network-body");
+const body = new NetworkBodyAdapter({ name: "cart", host: "127.0.0.1", port: +process.argv[1] });
 body.emit = () => body.invokeTool("go", {});
 (async () => { for (;;) { await body.tick(); await new Promise((go) => setTimeout(go, 16)); } })();
 """
@@ -56,73 +55,96 @@ class Cart(SCPBody):
         self.ran.put(time.perf_counter())
 
 
-def host(pipe: Any) -> None:
-    async def bare(request: web.BaseRequest) -> web.Response:
-        await request.json()
-        return web.json_response({"ok": True})
-
-    async def both() -> None:
-        runner = web.ServerRunner(web.Server(bare, access_log=None))
-        await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        pipe.send((runner.addresses[0][1], serve(Cart(), token="").port))
-        await asyncio.Event().wait()
-
-    asyncio.run(both())
+class Follower(SCPBody):
+    @tool
+    def follow(self, path: list[float]) -> None:
+        """Drive along these points."""
 
 
-def node(stack: ExitStack, script: str, *arguments: object) -> subprocess.Popen[bytes]:
-    command = ["node", "-e", script, *map(str, arguments)]
-    process = stack.enter_context(
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    )
-    stack.callback(process.kill)
-    return process
+def serve_follower(state: dict[str, Any]) -> None:
+    with Follower() as body, serve(body, token="") as server:
+        body.set_state(state)
+        answer_with(lambda: server.port)
+        time.sleep(600)
 
 
-def spread(seconds: list[float]) -> str:
-    return f"{statistics.median(seconds) * 1e3:.2f} | {statistics.quantiles(seconds, n=20)[-1] * 1e3:.2f}"
+def http(stack: ExitStack, port: int) -> Callable[..., Any]:
+    connection = stack.enter_context(closing(HTTPConnection("127.0.0.1", port)))
+
+    def request(path: str, body: str | None = None) -> Any:
+        connection.request("POST" if body else "GET", path, body and body.encode())
+        return json.load(connection.getresponse())
+
+    return request
 
 
-def round_trips(originals: Path | None) -> None:
-    ours, theirs = multiprocessing.Pipe()
-    multiprocessing.get_context("spawn").Process(target=host, args=(theirs,), daemon=True).start()
-    bare, served = ours.recv()
-    targets = {
-        "the floor: a bare aiohttp handler": (bare, "/"),
-        "POST /tool, through the gate": (served, "/tool"),
-    }
-    print("| Round trip | Calls | Median, ms | 95%, ms |\n|---|---|---|---|")
-    with ExitStack() as stack:
-        if originals and (said := node(stack, ORIGINAL_SERVER, originals).stderr):
-            targets["the original's POST /emit, with no gate"] = (int(said.readline()), "/emit")
-        for label, (port, path) in targets.items():
-            connection = HTTPConnection("127.0.0.1", port)
-            for count in (300, 3000):
-                times = []
-                for _ in range(count):
-                    began = time.perf_counter()
-                    connection.request("POST", path, CALL)
-                    assert json.load(connection.getresponse())["ok"]
-                    times.append(time.perf_counter() - began)
-                print(f"| {label} | {count} | {spread(times)} |")
+def websocket(stack: ExitStack, port: int) -> Callable[[str], Any]:
+    from websockets.sync.client import connect
+
+    link = stack.enter_context(connect(f"ws://127.0.0.1:{port}", compression=None, proxy=None))
+
+    def request(text: str) -> Any:
+        link.send(text)
+        return json.loads(link.recv(30))
+
+    return request
 
 
-def delays(cart: Cart, rng: random.Random, count: int) -> list[float]:
+def round_trips(run: Run) -> None:
+    need("websockets")
+
+    def rows(numbers: int) -> Iterator[Row]:
+        values = [round(run.rng.random(), 4) for _ in range(numbers)]
+        call = json.dumps({"type": "tool_call", "id": "1", "name": "follow", "parameters": {"path": values}})
+        event = json.dumps({"type": "seen", "payload": {"path": values}})
+        requests: dict[str, Callable[[Any, Any], object]] = {
+            "HTTP: a tool call, through the gate": lambda ask, _: ask("/tool", call)["ok"],
+            "HTTP: an event": lambda ask, _: ask("/emit", event)["ok"],
+            "HTTP: the state": lambda ask, _: ask("/state")["data"],
+            "WebSocket: a tool call, through the gate": lambda _, ask: ask(call)["ok"],
+            "WebSocket: the state": lambda _, ask: ask('{"type": "get_state"}')["data"],
+        }
+
+        def spread(request: Callable[[Any, Any], object], *clients: Any) -> str:
+            if not request(*clients):
+                raise AssertionError("the request was refused")
+            return median_and(95, [timed(request, *clients) for _ in range(run.pick(2000, 20))])
+
+        with ExitStack() as stack:
+            servers = ("transports.serve_follower", "harness.bare.web_server")
+            children = [stack.enter_context(python(server, {"path": values})) for server in servers]
+            ours, bare = ((http(stack, port), websocket(stack, port)) for port in map(Child.ask, children))
+            theirs = None
+            if run.originals:
+                original = stack.enter_context(Child(*node_command(ORIGINAL_SERVER, run.originals)))
+                theirs = http(stack, int(original.line()))
+            for name, request in requests.items():
+                cells = spread(request, *ours), spread(request, *bare)
+                yield (
+                    name,
+                    numbers,
+                    *cells,
+                    spread(request, theirs, None) if theirs and "event" in name else NONE,
+                )
+
+    title = "A served body, on loopback. Median / 95th percentile of a round trip, in ms."
+    heads = ("Request", "Numbers in it", "Plexa", "Bare aiohttp", "The original")
+    table(title, heads, (row for numbers in run.sizes(36, quick=4) for row in rows(numbers)))
+
+
+def delays(cart: Cart, rng: random.Random, count: int, longest_pause: float = 0.05) -> list[float]:
     """Seconds from each event to its call. The first teaches, and is left out."""
     times = []
     for _ in range(count + 1):
-        time.sleep(rng.uniform(0, 0.05 if count > 30 else 0.25))
+        time.sleep(rng.uniform(0, longest_pause))
         began = time.perf_counter()
         cart.emit("seen", {"kind": "road"})
         times.append(cart.ran.get(timeout=30) - began)
     return times[1:]
 
 
-def events(rng: random.Random, originals: Path | None) -> None:
-    print("| From an event to its call | Hung neighbours | Median, ms | 95%, ms | Tick, Hz |")
-    print("|---|---|---|---|---|")
-    for scheme, hung in (("http", 0), ("ws", 0), ("http", 3), ("http", 30)):
+def events(run: Run) -> None:
+    def row(scheme: str, hung: int) -> Row:
         with ExitStack() as stack:
             cart, space = stack.enter_context(Cart()), stack.enter_context(Space(brain=lambda _: "go"))
             url = stack.enter_context(serve(cart, token="")).url.replace("http", scheme)
@@ -131,48 +153,53 @@ def events(rng: random.Random, originals: Path | None) -> None:
                 deaf = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
                 space.add_body(connect_remote(f"http://127.0.0.1:{deaf.getsockname()[1]}", f"hung_{number}"))
             space.start()
-            while body.fault():
-                time.sleep(0.01)
-            times = delays(cart, rng, 60)
-            print(f"| {scheme} | {hung} | {spread(times)} | {body.stats()['tick_hz']:.1f} |")
-    if originals:
-        with ExitStack() as stack:
-            cart = stack.enter_context(Cart())
-            node(stack, ORIGINAL_PROXY, originals, stack.enter_context(serve(cart, token="")).port)
-            print(f"| the original's proxy, with no decision | 0 | {spread(delays(cart, rng, 30))} | |")
+            until(lambda: not body.fault(), "the link")
+            times = delays(cart, run.rng, run.pick(50, 2))
+            return scheme, hung, median_and(95, times), f"{body.stats()['tick_hz']:.1f}"
+
+    def rows() -> Iterator[Row]:
+        for hung in (0, *run.pick((3, 30), ())):
+            yield from (row(scheme, hung) for scheme in ("http", "ws"))
+        if run.originals:
+            with (
+                Cart() as cart,
+                serve(cart, token="") as server,
+                Child(*node_command(ORIGINAL_PROXY, run.originals), server.port),
+            ):
+                times = delays(cart, run.rng, run.pick(20, 2), longest_pause=0.25)
+            yield "the original's proxy, with no decision", 0, median_and(95, times), NONE
+
+    heads = ("Transport", "Hung neighbours", "Median / 95th percentile, ms", "Tick, Hz")
+    table("From a remote body's event, through a decision, to its call.", heads, rows())
 
 
-def bursts() -> None:
-    """The events are put straight on the server's queue: a body thins a flood of its own."""
-    from scp_body import Event
+def bursts(run: Run) -> None:
+    """A served body thins a flood of its own events, so this one is a bare Transport."""
 
-    print("| Burst of events | Calls | Seconds | Calls a second |\n|---|---|---|---|")
-    for count in (200, 2000):
-        with Cart() as cart, serve(cart, token="") as server, Space(brain=lambda _: "go") as space:
-            space.add_body(connect_remote(server.url, "cart", max_age=60))
+    def row(scheme: str, count: int) -> Row:
+        calls: queue.SimpleQueue[float] = queue.SimpleQueue()
+        with Transport(token="") as server, Space(brain=lambda _: "go") as space:
+            server.on("discover", lambda _: server.emit("discovery", {"tools": {"go": {}}}))
+            server.on("tool_call", lambda _: calls.put(time.perf_counter()))
+            body = space.add_body(connect_remote(server.url.replace("http", scheme), "cart", max_age=60))
             space.start()
-            delays(cart, random.Random(0), 1)
-            began = time.perf_counter()
-            for _ in range(count):
-                server._hear(Event("cart", "seen", {"kind": "road"}))
-            lasted = [cart.ran.get(timeout=30) for _ in range(count)][-1] - began
+            until(lambda: not body.fault(), "the link")
+            for events_now in (1, count):  # The first teaches.
+                began = time.perf_counter()
+                for _ in range(events_now):
+                    server.emit("seen", {"payload": {"kind": "road"}})
+                lasted = [calls.get(timeout=30) for _ in range(events_now)][-1] - began
             time.sleep(0.3)
-            print(f"| {count} | {count + cart.ran.qsize()} | {lasted:.2f} | {count / lasted:.0f} |")
+            return scheme, count, count + calls.qsize(), f"{lasted:.2f}", round(count / lasted)
 
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--originals", type=lambda text: Path(text).resolve(), help="holds SCP/ and plexa/")
-    options = parser.parse_args()
-    logging.disable(logging.WARNING)
-    print(f"Seed {options.seed}.\n")
-    round_trips(options.originals)
-    print()
-    events(random.Random(options.seed), options.originals)
-    print()
-    bursts()
+    rows = (row(scheme, count) for count in run.sizes(200, quick=10) for scheme in ("http", "ws"))
+    table(
+        "A burst of events, each to be decided on.",
+        ("Transport", "Events", "Calls", "Seconds", "Calls a second"),
+        rows,
+    )
 
 
 if __name__ == "__main__":
-    main()
+    logging.disable(logging.WARNING)
+    main(__doc__, round_trips, events, bursts)

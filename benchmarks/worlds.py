@@ -1,28 +1,25 @@
 """Every shipped world in every mode, in lockstep: one table and one plot.
 
-Each world's results are kept in a folder, so that worlds can be measured one at a time:
-
-    python benchmarks/worlds.py --worlds cartpole --seed 100
-    python benchmarks/worlds.py --worlds none --plot docs/media/worlds.png
+python benchmarks/worlds.py --worlds cartpole race --plot docs/media/worlds.png
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import math
-import random
 import statistics
-import sys
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from harness.pool import every_core
+from harness.script import CHECKOUT, Run, main, need
+from harness.tables import NONE, Row, table
+from lockstep import WORLDS
+
 from plexa_space.scenario import load_scenario
 from plexa_space.sim.lockstep import evaluate
 
-WORLDS = ("cartpole", "ant", "car", "highway", "missile_defense", "race")
 JUDGED = 3
 """The run by which a body should be skilled. The baselines, which learn nothing, meet its world."""
 BASELINES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -36,18 +33,16 @@ Results = dict[str, list[dict[str, Any]]]
 """By the row's label, one run for each seed."""
 
 
-def measure(world: str, seeds: Iterable[int]) -> Results:
-    """The race has its baseline within it."""
-    results: Results = {}
-    for seed in seeds:
-        started = time.process_time()
-        for run in evaluate(load_scenario(world), runs=5 if world == "cartpole" else JUDGED, seed=seed):
-            results.setdefault(f"plexa, run {run['run']}", []).append(run | {"seed": seed})
-        for label, (mode, overrides) in ({} if world == "race" else BASELINES).items():
-            runs = evaluate(load_scenario(world, overrides), runs=1, first=JUDGED, seed=seed, mode=mode)
-            results.setdefault(label, []).extend(runs)
-        print(f"{world}, seed {seed}: {time.process_time() - started:.0f} s", file=sys.stderr)
-    return results
+def measure(world: str, seed: int, seconds: float | None) -> dict[str, dict[str, Any]]:
+    """Each row's run on this seed. The race has its baseline within it."""
+    runs = evaluate(
+        load_scenario(world), runs=5 if world == "cartpole" else JUDGED, seconds=seconds, seed=seed
+    )
+    rows = {f"plexa, run {run['run']}": run for run in runs}
+    for label, (mode, overrides) in ({} if world == "race" else BASELINES).items():
+        scenario = load_scenario(world, overrides)
+        (rows[label],) = evaluate(scenario, runs=1, first=JUDGED, seconds=seconds, seed=seed, mode=mode)
+    return rows
 
 
 def spread(values: Sequence[float | None]) -> str:
@@ -63,24 +58,20 @@ def mean(runs: Sequence[dict[str, Any]], key: str) -> float:
     return statistics.mean(math.nan if run[key] is None else run[key] for run in runs)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
-
-
-def world_rows(world: str, results: Results) -> Iterable[Sequence[object]]:
+def world_rows(world: str, results: Results) -> Iterable[Row]:
     for label, runs in results.items():
         decisions = mean(runs, "decisions")
         yield (
             world,
             label,
             f"{decisions:.0f}",
-            f"{mean(runs, 'local') / decisions:.1%}" if decisions else "-",
+            f"{mean(runs, 'local') / decisions:.1%}" if decisions else NONE,
             *(spread([run[key] for run in runs]) for key in ("brain_calls", "failures")),
             f"{mean(runs, 'progress'):.1f} {runs[0]['progress_unit']}",
         )
 
 
-def race_rows(results: Results) -> Iterable[Sequence[object]]:
+def race_rows(results: Results) -> Iterable[Row]:
     for runs in results.values():
         for name in runs[0]["bodies"]:
             yield (
@@ -90,12 +81,12 @@ def race_rows(results: Results) -> Iterable[Sequence[object]]:
             )
 
 
-def report(measured: dict[str, Results]) -> str:
-    header = ("World", "Mode", "Decisions", "Local", "Brain calls", "Failures", "Progress")
-    rows = [row for world in measured if world != "race" for row in world_rows(world, measured[world])]
-    parts = [table(header, rows)] if rows else []
+def report(measured: dict[str, Results], seeds: range) -> None:
+    about = f"Means a run, with the range over seeds {seeds[0]} to {seeds[-1]}. The teachers are scripted."
+    if rows := [row for world in measured if world != "race" for row in world_rows(world, measured[world])]:
+        table(about, ("World", "Mode", "Decisions", "Local", "Brain calls", "Failures", "Progress"), rows)
     if "race" in measured:
-        header = (
+        heads = (
             "Run",
             "Robot",
             "Brain calls",
@@ -104,11 +95,7 @@ def report(measured: dict[str, Results]) -> str:
             "Waiting (s)",
             "Lost to collisions (s)",
         )
-        parts.append(table(header, race_rows(measured["race"])))
-    firsts = {world: results["plexa, run 1"] for world, results in measured.items()}
-    seeds = ", ".join(f"{world} {runs[0]['seed']} to {runs[-1]['seed']}" for world, runs in firsts.items())
-    parts.append(f"Means a run, with the range over seeds. The teachers are scripted. Seeds: {seeds}.")
-    return "\n\n".join(parts)
+        table(f"The race. {about}", heads, race_rows(measured["race"]))
 
 
 def curves(world: str, results: Results, key: str) -> dict[str, list[float]]:
@@ -147,31 +134,30 @@ def plot(measured: dict[str, Results], file: Path) -> None:
     figure.savefig(file, dpi=90)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "--worlds", nargs="+", choices=(*WORLDS, "none"), default=WORLDS, help="to measure anew"
-    )
-    parser.add_argument("--seeds", type=int, default=10, help="how many")
-    parser.add_argument(
-        "--seed", type=int, default=random.randrange(10_000), help="the first; by default new"
-    )
-    parser.add_argument("--results", type=Path, default=Path("build/worlds"), help="where results are kept")
-    parser.add_argument("--plot", type=Path, help="the picture to write; by default beside the results")
-    given = parser.parse_args()
-    given.results.mkdir(parents=True, exist_ok=True)
-    measured = {}
-    for world in WORLDS:
-        file = given.results / f"{world}.json"
-        if world in given.worlds:
-            file.write_text(json.dumps(measure(world, range(given.seed, given.seed + given.seeds))))
-        if file.exists():
-            measured[world] = json.loads(file.read_text())
-    if not measured:
-        parser.error(f"{given.results} holds no results yet; name a world to measure")
-    print(report(measured))
-    plot(measured, given.plot or given.results / "worlds.png")
+def worlds(run: Run) -> None:
+    need("mujoco", "matplotlib")
+    seeds = range(run.seed, run.seed + run.pick(run.seeds, 1))
+    with every_core() as pool:
+        started = {
+            world: [pool.submit(measure, world, seed, run.pick(None, 0.5)) for seed in seeds]
+            for world in run.pick(run.worlds, ("cartpole", "race"))
+        }
+        measured = {
+            world: {label: [each.result()[label] for each in by_seed] for label in by_seed[0].result()}
+            for world, by_seed in started.items()
+        }
+    report(measured, seeds)
+    file = run.pick(run.plot, run.folder / "worlds.png")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    plot(measured, file)
+    print(f"\nThe plot is {file}.")
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--worlds", nargs="+", choices=WORLDS, default=WORLDS)
+    parser.add_argument("--seeds", type=int, default=10, help="how many, from the seed on")
+    parser.add_argument("--plot", type=Path, default=CHECKOUT / "build" / "bench" / "worlds.png")
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, worlds, arguments=arguments)
