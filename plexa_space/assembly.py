@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ class Placed:
     name: str
     entry: BodyEntry
     adapter: Adapter | None
+    simulated: bool = False
 
 
 def place_bodies(scenario: Scenario) -> list[Placed]:
@@ -52,7 +53,11 @@ def place_bodies(scenario: Scenario) -> list[Placed]:
     for name, uses in Counter(each.name for each in placed).items():
         if uses > 1:
             raise InputError(f"{scenario.path}: bodies: {uses} are named {name!r}; give each its own `name`")
-    return placed
+    simulated = scenario.simulated
+    if simulated is None:
+        has_world = any(each.adapter and each.adapter.has_world for each in placed)
+        simulated = scenario.world != NONE and (bool(scenario.world) or has_world)
+    return [replace(each, simulated=simulated) for each in placed]
 
 
 def find_body(scenario: Scenario, name: str) -> Placed:
@@ -99,12 +104,11 @@ def build_body(
     """A body, not yet linked to a space. `settings` win over the scenario's."""
     guardrails = [load_object(each, scenario.folder("guardrails")) for each in scenario.guardrails]
     guardrails += [load_object(each, scenario.folder()) for each in placed.entry.guardrails]
-    simulated = world_adapter(scenario) is not None if scenario.simulated is None else scenario.simulated
     options = {
         "goal": scenario.goal,
         "memory": memory_location(scenario) if memory is SCENARIOS_OWN else memory,
         "guardrails": guardrails,
-        "simulated": simulated,
+        "simulated": placed.simulated,
         "scripted": scenario.brain == SCRIPTED,
         "clock": clock,
         "rng": rng,

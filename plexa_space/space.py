@@ -198,8 +198,11 @@ class Space:
     def teach(self, kind: str, rule: Mapping[str, Any]) -> str:
         """Store a person's rule, and copy it to the bodies of that kind. Returns its id."""
         with self._hub.mailbox:
-            if member := next((each for each in self._hub.roster if each.manifest.kind == kind), None):
+            roster = self._hub.roster
+            if member := next((each for each in roster if each.manifest.kind == kind), None):
                 self.rules.check(member.manifest, rule, member.last_seen()[0] or None)
+            elif member := roster.present(kind):
+                raise InputError(f"{kind} is one body; a rule is for its kind, {member.manifest.kind!r}")
         identity = self.rules.store(kind, rule, origin="human")
         self.note("correction", f"a person taught rule {identity} for {kind}")
         return identity

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -20,6 +21,12 @@ class UnreachableError(OSError):
 
 class GoneError(UnreachableError):
     """The system had ended before the call, so nothing was sent."""
+
+
+def from_json(text: str | bytes) -> dict[str, Any]:
+    """A reply as strict JSON data: NaN and infinity become None."""
+    data: dict[str, Any] = json.loads(text, parse_constant=lambda _: None)
+    return data
 
 
 class Client(ABC):

@@ -179,7 +179,7 @@ class Live:
                 raise InputError(unknown("body", body, known))
 
     def _confirm(self, body: str, *, stopped: bool) -> Data:
-        deadline = time.monotonic() + CONFIRM_WITHIN
+        deadline, pause = time.monotonic() + CONFIRM_WITHIN, 0.002
         while True:
             asked = {
                 name: stats
@@ -193,4 +193,5 @@ class Live:
                     "confirmed": confirmed,
                     "unconfirmed": [name for name in asked if name not in confirmed],
                 }
-            time.sleep(0.05)
+            time.sleep(pause)
+            pause = min(2 * pause, 0.05)

@@ -18,10 +18,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from plexa_space.control.client import PATIENCE, Client, GoneError, UnreachableError
+from plexa_space.control.client import PATIENCE, Client, GoneError, UnreachableError, from_json
 from scp_body.errors import InputError
 
 if TYPE_CHECKING:
+    from plexa_space.control.verbs import Control
     from plexa_space.space import Space
 
 log = logging.getLogger("plexa_space")
@@ -106,7 +107,7 @@ class SocketClient(Client):
         try:
             with _dial(Path(self.card.path), timeout) as link, link.makefile("rb") as stream:
                 link.sendall(request + b"\n")
-                reply = json.loads(stream.readline())
+                reply = from_json(stream.readline())
         except (FileNotFoundError, ConnectionRefusedError):
             raise GoneError(f"{self.where} has ended") from None
         except TimeoutError:
@@ -122,7 +123,7 @@ class SocketClient(Client):
 class ControlServer:
     """Serves each call on a thread of its own, so that a stop never waits behind a slow one."""
 
-    def __init__(self, control: Client, space: Space, node: str = "", *, owns: bool = False) -> None:
+    def __init__(self, control: Control, space: Space, node: str = "", *, owns: bool = False) -> None:
         self._control = control
         self._owns = owns
         self._closed = False
@@ -180,19 +181,19 @@ class ControlServer:
         with contextlib.suppress(OSError), link, link.makefile("rb") as stream:
             link.settimeout(PATIENCE)
             if (line := stream.readline(MAX_REQUEST + 1)) and not self._closed:
-                link.sendall(json.dumps(self._answer(line)).encode() + b"\n")
+                link.sendall(self._answer(line).encode() + b"\n")
 
-    def _answer(self, line: bytes) -> dict[str, Any]:
+    def _answer(self, line: bytes) -> str:
         from scp_body.loading import parse_data
 
         try:
             request = parse_data(line.decode(), "request", is_json=True)
-            return {"result": self._control.send(request["verb"], request["arguments"], 0.0)}
+            return f'{{"result": {self._control.answer(request["verb"], request["arguments"])}}}'
         except (InputError, OSError) as error:
-            return {"error": str(error), "bad_input": isinstance(error, InputError)}
+            return json.dumps({"error": str(error), "bad_input": isinstance(error, InputError)})
         except Exception as error:
             log.exception("a control call failed")
-            return {"error": f"the space failed on this call: {error!r}", "bad_input": False}
+            return json.dumps({"error": f"the space failed on this call: {error!r}", "bad_input": False})
 
 
 def serve_control(space: Space) -> ControlServer:
@@ -203,7 +204,7 @@ def serve_control(space: Space) -> ControlServer:
     return ControlServer(Control(space.storage, Live(space)), space, owns=True)
 
 
-def offer(control: Client, space: Space, node: str = "") -> contextlib.AbstractContextManager[object]:
+def offer(control: Control, space: Space, node: str = "") -> contextlib.AbstractContextManager[object]:
     """For a run, which is to go on even where no socket can be made, as with a read-only $ROS_HOME."""
     try:
         return ControlServer(control, space, node)

@@ -22,9 +22,8 @@ Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
 Count = Annotated[int, Field(ge=0)]
 
 
-def plain(value: Any) -> Any:
-    """Strict JSON data: NaN and infinity become None."""
-    return json.loads(json.dumps(value, default=_simpler, skipkeys=True), parse_constant=lambda _: None)
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=_simpler, skipkeys=True)
 
 
 def fields(record: Any) -> Data:

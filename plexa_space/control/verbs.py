@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, create_model
 
-from plexa_space.control.client import Client, UnreachableError
+from plexa_space.control.client import Client, UnreachableError, from_json
 from plexa_space.control.correcting import Correcting
 from plexa_space.control.live import Live
 from plexa_space.control.reading import Reading
-from plexa_space.control.shapes import Data, plain
+from plexa_space.control.shapes import Data, to_json
 from plexa_space.control.tasks import Tasks
 from scp_body.errors import InputError, unknown
 from scp_body.loading import validate
@@ -49,6 +49,10 @@ class Control(Client):
         }
 
     def send(self, verb: str, arguments: Mapping[str, Any], timeout: float = 0.0) -> Data:
+        return from_json(self.answer(verb, arguments))
+
+    def answer(self, verb: str, arguments: Mapping[str, Any]) -> str:
+        """The result as JSON. It is written only once, since ticks of this process wait meanwhile."""
         if verb not in self._verbs:
             if verb in Live.VERBS:
                 raise UnreachableError(
@@ -56,8 +60,7 @@ class Control(Client):
                 )
             raise InputError(unknown("verb", verb, self._verbs))
         method: Any = self._verbs[verb]
-        result: Data = plain(method(**dict(validate(_arguments_of(method.__func__), arguments, verb))))
-        return result
+        return to_json(method(**dict(validate(_arguments_of(method.__func__), arguments, verb))))
 
     def close(self) -> None:
         if self._live:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from plexa_space.control.journal import Journal
 from plexa_space.control.shapes import Data, decision_data, fields, lesson_data, rule_data
 from scp_body.errors import InputError
+from scp_body.messages import Decided
 from scp_body.records import Lesson, Outcome, Removal, StoredRule, TrailEntry
 from scp_body.storage import Storage
 
@@ -15,15 +16,8 @@ SHOWN_LESSONS = 20
 
 def explain(identity: str, storage: Storage, journal: Journal | None) -> Data:
     """The same keys for every kind of id; those that do not apply are None or empty."""
-    found: Data = {
-        "id": identity,
-        "what": "",
-        "situation": None,
-        "decision": None,
-        "entry": None,
-        "outcome": None,
-    }
-    found |= {"parts": [], "score": None, "distance": None}
+    found: Data = {"id": identity, "what": "", "parts": []}
+    found |= dict.fromkeys(("situation", "decision", "entry", "score", "distance"))
     lesson_ids, rule_id, call = [identity], identity, None
     outcome = storage.get(Outcome, identity)
     if decided := journal and journal.decision(identity):
@@ -32,15 +26,8 @@ def explain(identity: str, storage: Storage, journal: Journal | None) -> Data:
         found |= {"what": "decision", "decision": decision_data(decided), "situation": decided.situation}
         found |= {"parts": [{"label": label, "score": score} for label, score in why.parts]}
         found |= {"score": why.score, "distance": why.distance}
-        if decided.answer.source == "brain":
-            said = (
-                each for each in _calls_near(storage, decided.time, decided.body) if each.time <= decided.time
-            )
-            call = (
-                next((each for each in said if each.detail.get("reason") == why.note), None)
-                if not lesson_ids
-                else None
-            )
+        if decided.answer.source == "brain" and not lesson_ids:
+            call = _answering_call(storage, decided)
     elif entry := storage.get(TrailEntry, identity):
         lesson_ids, rule_id = [entry.detail.get("lesson", "")], ""
         found |= {"what": "entry", "entry": fields(entry), "situation": entry.detail.get("situation")}
@@ -62,7 +49,12 @@ def explain(identity: str, storage: Storage, journal: Journal | None) -> Data:
         )
     if found["what"] == "lesson":
         found["situation"] = lessons[0].situation
-    call = call or _teaching_call(storage, lessons, lesson_ids, rule, found["decision"])
+    if not call and rule:
+        call = _rules_call(storage, rule)
+    elif not call and lessons:
+        call = _lessons_call(storage, lessons[0].id, lessons[0].created)
+    elif not call and decided and lesson_ids:
+        call = _lessons_call(storage, lesson_ids[0], decided.time)
     return found | {
         "outcome": outcome and fields(outcome) | {"text": str(outcome.decision)},
         "lessons": list(map(lesson_data, lessons)),
@@ -73,22 +65,21 @@ def explain(identity: str, storage: Storage, journal: Journal | None) -> Data:
     }
 
 
-def _teaching_call(
-    storage: Storage, lessons: list[Lesson], ids: list[str], rule: StoredRule | None, decision: Data | None
-) -> TrailEntry | None:
-    if rule:
-        # A rule is stored in the same turn as the call that brought it.
-        calls = (
-            call for call in _calls_near(storage, rule.created) if call.detail.get("brain") == rule.origin
-        )
-        return next((call for call in calls if 0 <= rule.created - call.time < 1), None)
-    if not lessons and not (decision and ids):
-        return None
-    identity, time = (
-        (lessons[0].id, lessons[0].created) if lessons else (ids[0], decision["time"] if decision else 0)
-    )
-    first = identity.partition("@")[0]
-    return next((call for call in _calls_near(storage, time) if call.detail.get("lesson") == first), None)
+def _answering_call(storage: Storage, decided: Decided) -> TrailEntry | None:
+    """For an answer of the brain's that left no lesson to find its call by."""
+    earlier = (call for call in _calls_near(storage, decided.time, decided.body) if call.time <= decided.time)
+    return next((call for call in earlier if call.detail.get("reason") == decided.answer.why.note), None)
+
+
+def _rules_call(storage: Storage, rule: StoredRule) -> TrailEntry | None:
+    """A rule is stored in the same turn as the call that brought it."""
+    calls = (call for call in _calls_near(storage, rule.created) if call.detail.get("brain") == rule.origin)
+    return next((call for call in calls if 0 <= rule.created - call.time < 1), None)
+
+
+def _lessons_call(storage: Storage, lesson: str, time: float) -> TrailEntry | None:
+    original = lesson.partition("@")[0]  # An adopted lesson's id begins with that of its original.
+    return next((call for call in _calls_near(storage, time) if call.detail.get("lesson") == original), None)
 
 
 def _calls_near(storage: Storage, time: float, body: str = "") -> list[TrailEntry]:

@@ -76,6 +76,13 @@ def test_a_stored_rule_that_cannot_be_read_can_be_forgotten():
     assert storage.count(StoredRule) == 0
 
 
+def test_a_rule_for_a_bodys_name_is_refused_since_it_would_never_serve():
+    bench = Bench()
+    bench.add("left")
+    with pytest.raises(InputError, match="for its kind, 'rover'"):
+        bench.space.teach("left", RULE)
+
+
 def test_spaces_that_share_their_rules_each_pass_a_change_on():
     rules = VerticalMemory()
     bodies = [Bench(memory=rules).add() for _ in range(2)]

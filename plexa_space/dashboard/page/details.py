@@ -8,7 +8,7 @@ from nicegui import ui
 
 from plexa_space.dashboard.feed import Data, Feed
 from plexa_space.dashboard.page import corrections
-from plexa_space.dashboard.page.parts import LAYERS, attempt, box, button, clock, cut
+from plexa_space.dashboard.page.parts import LAYERS, attempt, box, button, clock, cut, small_button
 from plexa_space.notation import signature, spelled
 
 LONGEST = 50_000
@@ -88,7 +88,7 @@ class Details:
         self._panel.visible = True
         with self._panel, box("line"):
             ui.label(title).classes("title grow")
-            button("Close", self.close).props("dense padding='0 10px'")
+            small_button("Close", self.close)
         return self._panel
 
     def _rule(self, found: Data) -> None:
@@ -116,8 +116,7 @@ class Details:
         with box("inset") as made:
             with box("line"):
                 ui.label(record["text"]).classes("code grow")
-                forget = button("Forget", lambda: corrections.forget(self._feed, record, forgotten))
-                forget.props("dense padding='0 10px'")
+                small_button("Forget", lambda: corrections.forget(self._feed, record, forgotten))
             taught = f"taught by {record['origin']} at {clock(record['created'])}"
             ui.label(_dotted(taught, note, record["id"])).classes("dim small")
         return made

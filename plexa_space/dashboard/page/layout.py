@@ -13,7 +13,7 @@ from plexa_space.dashboard.page.approvals import Approvals
 from plexa_space.dashboard.page.details import Details
 from plexa_space.dashboard.page.live import Live
 from plexa_space.dashboard.page.memory import Lessons, Rules
-from plexa_space.dashboard.page.parts import box, button, cut
+from plexa_space.dashboard.page.parts import box, button, cut, small_button
 from plexa_space.dashboard.page.trail import Trail
 from scp_body.errors import InputError
 
@@ -56,7 +56,7 @@ class Page:
             with box("line goal") as goal:
                 ui.label("Goal").classes("title")
                 self._goal = ui.label().classes("grow")
-                button("Change goal", lambda: corrections.change_goal(feed)).props("dense padding='0 10px'")
+                small_button("Change goal", lambda: corrections.change_goal(feed))
             goal.visible = running
             self._content = box("stack")
         self._open: dict[str, tuple[ui.element, Tab]] = {}

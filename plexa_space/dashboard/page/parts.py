@@ -43,6 +43,10 @@ def button(text: str, click: Callable[[], Any], color: str = "") -> ui.button:
     return ui.button(text, on_click=click, color=color or "blue-grey-3").props(f"no-caps {look}")
 
 
+def small_button(text: str, click: Callable[[], Any]) -> ui.button:
+    return button(text, click).props("dense padding='0 10px'")
+
+
 def choice(label: str, options: Sequence[str], change: Callable[[], Any]) -> ui.select:
     """A filter, which is None while it lets all pass."""
     made = ui.select(list(options), label=label, clearable=True, on_change=change)
