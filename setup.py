@@ -84,6 +84,7 @@ setup(
             "pyyaml",
             "ruff",
             "setuptools",
+            "websockets>=15",
         ],
     },
     entry_points={

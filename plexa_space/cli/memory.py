@@ -175,7 +175,7 @@ def export(
     Example: plexa memory export backup.jsonl --memory cartpole
     """
     with connected(space, memory) as client, _beside(client) as worker:
-        found = worker.call("export", path=str(file.expanduser().absolute()))
+        found = worker.call("export", path=str(_absolute(file)))
     report(found, as_json, lambda _: say(f"Wrote {counted(found['records'], 'record')} to {file}."))
 
 
@@ -187,12 +187,19 @@ def import_(
     \b
     Example: plexa memory import backup.jsonl --memory postgresql://robot@db/fleet
     """
-    path = file.expanduser().absolute()
+    path = _absolute(file)
     if not path.is_file():
         raise InputError(f"{file}: there is no such file")
     with connected(space, memory, create=True) as client, _beside(client) as worker:
         found = worker.call("import", path=str(path))
     report(found, as_json, lambda _: say(f"Read {counted(found['records'], 'record')} from {file}."))
+
+
+def _absolute(file: Path) -> Path:
+    """The system that opens it may have another working folder."""
+    from scp_body.loading import path_in
+
+    return path_in(None, str(file))
 
 
 @contextlib.contextmanager

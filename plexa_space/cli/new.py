@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -25,7 +26,7 @@ TAKEN = ("plexa", "plexa_watchdog", "world", "true", "false", "null")
 
 def new(folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Made if it is missing.")]) -> None:
     """Write an adapter and a scenario that run at once, to change into your own robot's."""
-    folder = folder.expanduser()
+    folder = Path(os.path.expanduser(folder))
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; name a folder")
     for name in (*FILES, "embodiment.json", "embodiment.yml", "muscle.py"):

@@ -11,9 +11,10 @@ import pytest
 pytestmark = pytest.mark.slow
 BENCHMARKS = Path(__file__).resolve().parents[2] / "benchmarks"
 TABLES = {
-    "targets": 1, "interfaces": 1, "commands": 4, "lockstep": 1, "memory_speed": 1, "rules": 1, "ros_nodes": 4,
+    "targets": 1, "interfaces": 1, "commands": 4, "lockstep": 1, "memory_speed": 1, "rules": 1,
     "bindings": 1, "transports": 3, "services": 3, "brains": 2, "storage": 4, "fleet": 3, "control": 3,
     "dashboard": 2, "learning": 2, "worlds": 2, "fleet_learning": 1, "small_model": 1, "soak": 1,
+    "ros_nodes": 4,
 }  # fmt: skip
 """How many each script prints."""
 TABLE_WITH_A_ROW = re.compile(r"^(?:\|---)+\|\n\| \S", re.MULTILINE)

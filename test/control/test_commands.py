@@ -315,3 +315,10 @@ def test_a_runs_summary_spells_out_escapes_in_a_bodys_fault(capsys):
     )
     progress.summarise()
     assert r"Problem: cart: \x1b[2Jgone" in capsys.readouterr().out
+
+
+def test_a_tilde_before_an_unknown_user_is_part_of_the_name(plexa, stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert plexa("new", "~nobody-here").status == 0
+    assert plexa("memory", "export", "~nobody-here/out.jsonl", "--memory", stored(gaps=(1.0,))).status == 0
+    assert (tmp_path / "~nobody-here" / "out.jsonl").exists()
