@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -44,13 +45,13 @@ class Adapter:
 
     def teacher(self) -> Callable[..., Any] | None:
         """The function `teach` of teacher.py, if there is such a file."""
-        file = self.folder / "teacher.py"
-        return load_object(f"{file}:teach") if file.is_file() else None
+        file = self._optional("teacher.py")
+        return load_object(f"{file}:teach") if file else None
 
     def build(self, name: str = "", **options: Any) -> Muscle:
         """A body of this kind. `options` are those of SCPBody."""
-        muscle, prompt = self._muscle(), self.folder / "system-prompt.md"
-        if prompt.is_file():
+        muscle = self._muscle()
+        if prompt := self._optional("system-prompt.md"):
             options.setdefault("prompt", read_text(prompt).strip())
         try:
             return muscle(name=name, embodiment=self.embodiment, **options)
@@ -66,11 +67,19 @@ class Adapter:
         from scp_body.bindings import Muscle  # Only a body's own process needs these, and they are slow.
         from scp_body.body import SCPBody
 
-        file = self.folder / "muscle.py"
-        if not file.is_file():
+        if not (file := self._optional("muscle.py")):
             return Muscle
         body = class_in(file, Muscle, SCPBody)
         return body if issubclass(body, Muscle) else type(body.__name__, (body, Muscle), {})
+
+    def _optional(self, name: str) -> Path | None:
+        """A file that may be absent. One that is nearly so named, as by Notepad, must not be passed over."""
+        if (self.folder / name).exists():
+            return self.folder / name
+        for file in self.folder.iterdir():
+            if re.sub("[_ ]", "-", file.name.lower()) in (name, f"{name}.txt"):
+                raise InputError(f"{file} is not read under that name; rename it to {name}")
+        return None
 
 
 def class_in(file: Path, *bases: type) -> Any:

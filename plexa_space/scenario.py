@@ -179,8 +179,8 @@ def _override(data: dict[str, Any], key: str, value: Any) -> None:
         raise InputError(f"override: {key:.60}: a dot reaches only inside {' and '.join(nested)}")
     if isinstance(value, str) and field.annotation is not str:
         value = parse_data(value, f"override: {key:.60}")
-        if typing.get_origin(field.annotation) is tuple and isinstance(value, str):
-            value = [item.strip() for item in value.split(",")]
+        if typing.get_origin(field.annotation) is tuple and isinstance(value, str | None):
+            value = [item.strip() for item in value.split(",")] if value else []
     data[outer] = _with(data.get(outer), inner, value)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic_core import from_json
@@ -61,6 +61,13 @@ def parse_message(data: bytes | str, max_bytes: int = MAX_BYTES) -> Any:
 
 def too_long(max_bytes: int = MAX_BYTES) -> str:
     return f"the message is longer than the limit of {max_bytes} bytes"
+
+
+def jsonable(value: Any) -> Any:
+    """For a value that an encoder does not know: NumPy's become numbers, and anything else its text."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _explained(error: json.JSONDecodeError) -> str:

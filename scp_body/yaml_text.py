@@ -59,7 +59,7 @@ def parse_yaml(text: str) -> Any:
         return yaml.constructor.construct_document(root)
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise InputError(f"line {line}: the control character {chr(error.character)!r} is no text") from None
+        raise InputError(f"line {line}: {chr(error.character)!r} is no printable UTF-8") from None
     except MarkedYAMLError as error:
         raise InputError(_explained(error, text)) from None
     except (ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:

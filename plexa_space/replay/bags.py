@@ -22,8 +22,10 @@ from scp_body.clock import SteppedClock
 from scp_body.decision import Decision, as_call, decision_from_data
 from scp_body.errors import InputError, MissingExtraError, unknown
 from scp_body.json_text import parse_json
+from scp_body.loading import placed
 from scp_body.situation import snapshot
 from scp_body.tools import Toolbox
+from scp_body.yaml_text import parse_yaml
 
 STRING, DECISION = "std_msgs/msg/String", "scp_msgs/msg/Decision"
 USUAL_HZ = 10.0
@@ -46,7 +48,7 @@ def read_bag(path: Path, body: Muscle, decision: str = "") -> tuple[list[Row], l
 
     sampler, types = _Sampler(body, by_commands=not decision), get_typestore(Stores.LATEST)
     try:
-        with _capped(path), AnyReader([path], default_typestore=types) as reader:
+        with _capped(path), AnyReader([_with_plain_metadata(path)], default_typestore=types) as reader:
             sampler.connect({each.topic: each.msgtype for each in reader.connections}, decision)
             wanted = [each for each in reader.connections if each.topic in sampler.routes]
             for time, group in itertools.groupby(reader.messages(wanted), key=lambda entry: entry[1]):
@@ -60,6 +62,16 @@ def read_bag(path: Path, body: Muscle, decision: str = "") -> tuple[list[Row], l
     if not sampler.rows:
         raise InputError(" ".join([f"{path} gave no decisions.", *sampler.notes()]))
     return sampler.rows, sampler.notes()
+
+
+def _with_plain_metadata(bag: Path) -> Path:
+    """Our parser goes first, since it refuses aliases that would keep that of rosbags busy for hours."""
+    if bag.is_dir():
+        try:
+            parse_yaml((bag / "metadata.yaml").read_text(encoding="utf-8"))
+        except InputError as error:
+            raise placed(error, "metadata.yaml") from None
+    return bag
 
 
 @contextmanager

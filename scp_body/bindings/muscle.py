@@ -10,7 +10,7 @@ from scp_body.bindings.bound_tools import Binding
 from scp_body.bindings.carrier import Carrier, DriverCommand
 from scp_body.bindings.conditions import Conditions
 from scp_body.bindings.embodiment import Embodiment
-from scp_body.bindings.guard import Guard
+from scp_body.bindings.hooks import MuscleHooks
 from scp_body.bindings.motor import Motor
 from scp_body.bindings.sensors import Sensors
 from scp_body.body import SCPBody
@@ -57,7 +57,7 @@ class Muscle(SCPBody):
         self.defaults = {**self.defaults, **embodiment.settings.model_dump(exclude_unset=True)}
         super().__init__(name, tools=tools, **self.__declarations() | options)
         context = motor.context = self._context
-        context.hooks = Guard(self, sensors, self.__conditions, motor)
+        context.hooks = MuscleHooks(self, sensors, self.__conditions, motor)
         context.gate.fault = sensors.fault
         actor = self._engine.actor
         actor.tools = {name: motor.governed(each) for name, each in actor.tools.items()}

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from scp_body.decision import ToolCall
 from scp_body.errors import InputError, unknown
+from scp_body.json_text import jsonable
 from scp_body.messages import Event, Manifest, Priority, Refusal, Result, ToolSpec
 from scp_body.situation import Feature, snapshot
 from scp_body.tools import spec_from_parameters
@@ -56,13 +57,7 @@ class Report:
 
 def dump(value: Any) -> bytes:
     """As strict JSON, which every language reads: NaN and infinity become null."""
-    return to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=_plain)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    return to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=jsonable)
 
 
 def write_discovery(manifest: Manifest) -> dict[str, Any]:

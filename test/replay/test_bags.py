@@ -1,5 +1,6 @@
 import json
 import math
+import resource
 import subprocess
 import sys
 
@@ -41,9 +42,11 @@ def make(name, store=STORE, /, **given):
     return store.types[name](**fields)
 
 
-def write(path, entries, storage="SQLITE3", store=STORE):
+def write(path, entries, storage="SQLITE3", store=STORE, compression="NONE"):
     """`entries` are (seconds, topic, message)."""
-    with rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage]) as writer:
+    writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+    writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    with writer:
         connections = {}
         for seconds, topic, each in sorted(entries, key=lambda entry: entry[0]):
             kind = each.__msgtype__
@@ -204,3 +207,28 @@ def test_plexa_replay_keeps_a_drives_lessons(tmp_path):
     assert (summary["decisions"], summary["wrong"]) == (40, 0)
     assert summary["local"] > 20
     assert any(note.startswith("Kept") for note in summary["notes"])
+
+
+@pytest.mark.parametrize(
+    ("storage", "mode"), [("SQLITE3", "MESSAGE"), ("SQLITE3", "FILE"), ("MCAP", "STORAGE")]
+)
+def test_a_bag_that_unpacks_to_far_more_than_its_size_is_refused(tmp_path, monkeypatch, storage, mode):
+    entries = [*sensed([3.0]), *teleop([(0.2, 0)])]
+    assert read(write(tmp_path / "sound", entries, storage, compression=mode))[0]
+    bomb, before = rosbag2.reader.zstd.compress(bytes(1 << 20)) * 8192, resource.getrlimit(resource.RLIMIT_AS)
+    with monkeypatch.context() as patch:
+        patch.setattr(rosbag2.reader.zstd, "compress", lambda *_, **__: bomb)
+        bag = write(tmp_path / "bag", entries, storage, compression=mode)
+    for file in bag.glob("*.zstd"):
+        file.write_bytes(bomb)
+    monkeypatch.setattr("plexa_space.replay.bags.ROOM", 1 << 26)
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        read(bag)
+    assert resource.getrlimit(resource.RLIMIT_AS) == before
+
+
+def test_aliases_cannot_multiply_a_bags_metadata(tmp_path):
+    merges = "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n},' * 9}]}}\n" for n in range(12))
+    (tmp_path / "metadata.yaml").write_text("a0: &a0 {x: 1}\n" + merges)
+    with pytest.raises(InputError, match=r"metadata\.yaml, line 1: more than the limit"):
+        read(tmp_path)

@@ -14,7 +14,7 @@ from scp_body.messages import Event
 from scp_body.situation import Situation
 
 
-class Guard(Hooks):
+class MuscleHooks(Hooks):
     """No override in a muscle can lose the check for stale sensors, or a declared reflex."""
 
     def __init__(self, muscle: SCPBody, sensors: Sensors, conditions: Conditions, motor: Motor) -> None:
