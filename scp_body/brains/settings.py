@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
-from scp_body.loading import validate
+from scp_body.loading import flag_is_no_number, validate
 
 PROVIDER_CALLS_PER_MINUTE = 120
 
@@ -27,6 +27,7 @@ class BrainSettings(BaseModel):
     """How a brain is reached, and how much it may cost. Keys are never set here."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    _numbers = field_validator("*", mode="wrap")(flag_is_no_number)
 
     timeout: float = Field(
         default=30.0, gt=0, le=3600, description="Seconds for one question, with all retries and repairs."
