@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from scp_body.loading import flag_is_no_number
 
 
 class RemoteSettings(BaseModel):
     """What is given here wins over what the remote body says of itself."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    _numbers = field_validator("*", mode="wrap")(flag_is_no_number)
 
     safe_tool: str = Field("", description="The tool that stops it. Give one for a body with actuators.")
     prompt: str = Field("", description="Tells the brain what its tools and values mean.")
