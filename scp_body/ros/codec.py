@@ -18,7 +18,7 @@ from scp_msgs import msg
 from scp_body import messages, records
 from scp_body.decision import Answer, Decision, ToolCall, Why
 from scp_body.errors import InputError
-from scp_body.json_text import MAX_BYTES, parse_message
+from scp_body.json_text import MAX_BYTES, jsonable, parse_message
 from scp_body.loading import parse_data
 from scp_body.situation import Feature, flatten
 
@@ -47,13 +47,7 @@ MAX_ARGUMENTS = 4096
 _RENAMED = {"stamp": "body_time"}
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-to_json: Callable[[Any], str] = json.JSONEncoder(default=_plain).encode
+to_json: Callable[[Any], str] = json.JSONEncoder(default=jsonable).encode
 """Free-form data as JSON text. NumPy values become numbers, and anything else unknown its text."""
 
 
