@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -110,12 +111,15 @@ def teach(
 
 
 def _read_rule(rule: str) -> Data:
-    from scp_body.loading import parse_data, path_in, read_data
+    from scp_body.loading import MAX_TEXT, parse_data, path_in, read_data
 
-    if rule.lstrip().startswith("{"):
+    if rule == "-":
+        piped = sys.stdin.buffer.read(4 * MAX_TEXT + 8)  # More than the limit, in any script.
+        spec = parse_data(piped.decode("utf-8-sig", "surrogateescape"), "the rule")
+    elif rule.lstrip().startswith("{"):
         spec = parse_data(rule, "the rule")
     else:
-        spec = read_data(path_in(Path(), "/dev/stdin" if rule == "-" else rule))
+        spec = read_data(path_in(Path(), rule))
     if not isinstance(spec, dict):
         raise InputError(f"{rule}: a rule is a mapping, such as {{when: {{gap: < 0.3}}, then: stop}}")
     return spec
