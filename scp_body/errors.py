@@ -37,5 +37,6 @@ def explain(error: ValidationError) -> str:
     for item in error.errors(include_url=False)[:5]:
         key = ".".join(str(part) for part in item["loc"])
         given = "" if item["type"] == "missing" else f" (got {item['input']!r:.60})"
-        findings.append(f"{key}: {item['msg']}{given}" if key else item["msg"])
+        problem = item["msg"].removeprefix("Value error, ")
+        findings.append(f"{key}: {problem}{given}" if key else problem)
     return "; ".join(findings)
