@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import faulthandler
 import gc
 import logging
 import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from scp_body.errors import InputError
@@ -18,6 +20,8 @@ PARENT_VARIABLE = "PLEXA_PARENT"
 STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 BAD_INPUT = 2
 """The exit status after an InputError."""
+HUNG_AFTER = 10
+"""Seconds after a signal, at which a callback that has not returned ends the process, with its traceback."""
 TEARDOWN = 4
 """Seconds that ROS gets to shut down."""
 
@@ -73,14 +77,20 @@ def run_node(build: Callable[[], Any]) -> int:
     try:
         require_ros()
         _spin(build)
-    except InputError as error:
+    except (InputError, OSError) as error:  # Such as a database that will not take the last writes.
         print(f"error: {error}", file=sys.stderr)
-        return BAD_INPUT
+        return BAD_INPUT if isinstance(error, InputError) else 1
     finally:
         # Python restores the default handlers as it ends, and a late signal would then be fatal.
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
     return 0
+
+
+def _end_even_if_hung(*cause: object) -> None:
+    if not _requests:
+        faulthandler.dump_traceback_later(HUNG_AFTER, exit=True)
+    request_exit(*cause)
 
 
 def _spin(build: Callable[[], Any]) -> None:
@@ -90,25 +100,28 @@ def _spin(build: Callable[[], Any]) -> None:
     from scp_body.ros.executor import LeanExecutor
 
     rclpy.init(args=sys.argv[_ros_arguments_start() :], signal_handler_options=SignalHandlerOptions.NO)
-    try:
+    with ExitStack() as undo:
+        undo.callback(rclpy.try_shutdown)
         node = build()
+        undo.callback(node.destroy_node)
+        executor = LeanExecutor(node)
+        undo.callback(executor.shutdown)
         handler = _RosLog(node.get_logger())
         logging.getLogger().addHandler(handler)
+        undo.callback(logging.getLogger().removeHandler, handler)
         for package in ("scp_body", "plexa_space"):
             logging.getLogger(package).setLevel(logging.INFO)
-        executor = LeanExecutor(node)
+        undo.callback(signal.alarm, TEARDOWN)  # Once all is saved. DDS can hang on a peer that was killed.
+        if hasattr(node, "close"):
+            undo.callback(node.close)
         # Neither a busy worker thread nor a walk over every imported object may hold up a tick.
         sys.setswitchinterval(0.0003)
         gc.freeze()
+        for number in STOP_SIGNALS:
+            signal.signal(number, _end_even_if_hung)
         try:
             while not should_end():
                 executor.spin_once(0.1)
         finally:
-            if hasattr(node, "close"):
-                node.close()
-            signal.alarm(TEARDOWN)  # All is stopped and saved. DDS can hang on a peer that was killed.
-            logging.getLogger().removeHandler(handler)
-            executor.shutdown()
-            node.destroy_node()
-    finally:
-        rclpy.try_shutdown()
+            request_exit()  # So that no signal sets a deadline for the saving.
+            faulthandler.cancel_dump_traceback_later()

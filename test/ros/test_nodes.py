@@ -2,8 +2,9 @@
 
 import json
 import signal
+import sqlite3
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -248,6 +249,28 @@ def test_the_brain_teaches_over_ros_and_a_signal_stops_and_saves(rig):
 
     rig.start("body")
     wait_for(lambda: speeds[-1].data == 0.5, "the body to drive on its own memory, with no space")
+
+
+@pytest.mark.slow
+def test_a_signal_ends_a_node_whose_tick_hangs_and_says_where(rig):
+    body = rig.start("body")
+    rig.await_state(lambda state: True)
+    rig.begin_invoke("freeze")
+    wait_for(lambda: "frozen" in body.out)
+    assert body.stop() == 1
+    assert "in freeze" in body.err
+
+
+@pytest.mark.slow
+def test_a_node_that_cannot_save_at_its_end_names_the_rescue_file(rig):
+    body = rig.start("body")
+    rig.await_state(lambda state: True)
+    with closing(sqlite3.connect(rig.memory, timeout=ros.PATIENCE)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert rig.call(srv.EmergencyStop, "rover/estop", reason="smoke").success
+        assert body.stop() == 1
+    assert "plexa-rescue-" in body.err
+    assert "Traceback" not in body.err
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import threading
 from typing import Annotated
 
 from pydantic import Field
@@ -14,6 +15,7 @@ from plexa_space.space import Space
 from scp_body.body import SCPBody
 from scp_body.brains import Brain, Thought
 from scp_body.decision import ToolCall
+from scp_body.ros import process
 from scp_body.ros.node import BodyNode
 from scp_body.ros.process import run_node
 from scp_body.tools import tool
@@ -39,6 +41,12 @@ class Rover(SCPBody):
         await asyncio.Event().wait()
 
     @tool
+    def freeze(self) -> None:
+        """Hold up the tick for ever."""
+        print("frozen", flush=True)
+        threading.Event().wait()
+
+    @tool
     def halt(self) -> None:
         """Slow down. It hides a method of SCPBody, as a tool of this name may."""
 
@@ -49,6 +57,7 @@ class Rover(SCPBody):
 
 
 def open_rover(node):
+    process.HUNG_AFTER = 3
     rover = Rover(node.body_name, goal="Roam.", memory=sys.argv[2], stands_for=60)
     rover.motor = node.create_publisher(Float64, "~/speed", 10)
     node.create_subscription(
