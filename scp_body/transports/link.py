@@ -94,7 +94,7 @@ class Link:
                 self._listener = ListenConnection(server, inbox, self._background.soon)
                 undo.enter_context(server)
             self._undo = undo.pop_all()
-        self._following = self._background.run(self._keep_up(token))
+        self._following = self._background.run(self._keep_up(token))  # A loop holds its tasks weakly.
 
     def send(self, call: ToolCall, *, safe: bool, valid: Valid) -> Future[Any]:
         """Ends in the tool's value, its failure, or a Refusal. It goes out only while `valid` says so."""
