@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import PurePosixPath
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import common
 
@@ -55,7 +55,7 @@ def policy(request: Situation) -> str:
 
 def describe(target: str, agent: str) -> Situation:
     """Few distinct values, so that situations recur and no client can run up the brain's bill."""
-    path = unquote(urlsplit(target).path)
+    path = unquote(target.partition("?")[0])
     suffix = PurePosixPath(path).name.rpartition(".")[2].lower()
     return {
         "page": path if path in PAGES else "unknown",

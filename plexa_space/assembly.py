@@ -7,12 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plexa_space.adapter import Adapter, find_adapter
 from plexa_space.scenario import NONE, SCRIPTED, BodyEntry, Scenario
-from plexa_space.space import Space
-from scp_body.body import SCPBody
 from scp_body.brains import Brain, FunctionBrain, make_brain
 from scp_body.brains.base import Question, Thought
 from scp_body.brains.function import takes_question
@@ -22,6 +20,10 @@ from scp_body.errors import InputError, unknown
 from scp_body.loading import load_object, path_in
 from scp_body.situation import Situation
 from scp_body.storage import Storage, default_location
+
+if TYPE_CHECKING:
+    from plexa_space.space import Space
+    from scp_body.body import SCPBody
 
 SCENARIOS_OWN: Any = object()
 """For `memory`: the place that the scenario names."""
@@ -149,6 +151,8 @@ def build_space(
     rng: random.Random | None = None,
 ) -> Space:
     """The space with its brain, and no bodies yet."""
+    from plexa_space.space import Space  # Nodes of bodies and worlds start sooner without it.
+
     space = Space(
         scenario.name,
         goal=scenario.goal,

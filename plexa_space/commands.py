@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 from plexa_space.members import Roster
 from scp_body.clock import Clock, Timer
@@ -17,6 +17,14 @@ RESULT_TIMEOUT = 120.0
 """Seconds. Long enough for an approval, or for a slow tool."""
 
 
+class Seen(NamedTuple):
+    """What the brain was shown of a body. By it, the body can tell whether a call is stale."""
+
+    task: str
+    state: dict[str, Any]
+    stamp: float | None
+
+
 class Commands:
     """A command is sent once. Every one ends in a Result."""
 
@@ -26,8 +34,8 @@ class Commands:
         self._mailbox = mailbox
         self._open: dict[str, tuple[str, Future[Result], Timer]] = {}
 
-    def send(self, body: str, call: ToolCall, **facts: Any) -> Future[Result]:
-        """`facts` are the further fields of Command."""
+    def send(self, body: str, call: ToolCall, seen: Seen | None = None) -> Future[Result]:
+        """A person's call or, with what it had `seen`, the brain's."""
         future: Future[Result] = Future()
         future.set_running_or_notify_cancel()
         member, identity = self._roster.present(body), new_id()
@@ -40,7 +48,12 @@ class Commands:
         )
         timer = self._clock.after(RESULT_TIMEOUT, lambda: self._mailbox.post(self.receive, silence))
         self._open[identity] = (body, future, timer)
-        member.tell(Command(identity, body, call, **{"stamp": member.last_seen()[1], **facts}))
+        if seen is None:
+            member.tell(Command(identity, body, call, stamp=member.last_seen()[1]))
+        else:
+            member.tell(
+                Command(identity, body, call, "brain", task=seen.task, stamp=seen.stamp, seen=seen.state)
+            )
         return future
 
     def receive(self, result: Result) -> None:

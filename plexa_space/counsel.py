@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from plexa_space.commands import Commands
+from plexa_space.commands import Commands, Seen
 from plexa_space.members import Member, Roster
 from plexa_space.rules.casebook import Case
 from plexa_space.vertical_memory import VerticalMemory
 from scp_body.brains.base import Question, Thought
 from scp_body.clock import Clock
 from scp_body.consult.consultant import Consultant
-from scp_body.decision import ToolCall, as_call
+from scp_body.decision import as_call
 from scp_body.errors import InputError
 from scp_body.mailbox import Mailbox
 from scp_body.messages import Escalation, Event, Priority, Refusal, Reply
@@ -49,7 +48,7 @@ class Counsel:
         self._commands = commands
         self._clock = clock
         self._mailbox = mailbox
-        self._seen: dict[str, dict[str, tuple[str, dict[str, Any], float | None]]] = {}
+        self._seen: dict[str, dict[str, Seen]] = {}
         self._retry_in = FIRST_RETRY
         self._retries: set[str] = set()
 
@@ -84,7 +83,7 @@ class Counsel:
             return reply
         now, asker = self._clock.now(), self._roster.get(escalation.body)
         members = list(self._roster)
-        self._seen[escalation.id] = {member.name: (member.task.id, *member.last_seen()) for member in members}
+        self._seen[escalation.id] = {each.name: Seen(each.task.id, *each.last_seen()) for each in members}
         others = [member.view(now) for member in members if member is not asker]
         question = Question(
             self.goal, asker.view(now) if asker else None, escalation.situation, others, escalation.disputed
@@ -101,8 +100,10 @@ class Counsel:
                 calls.append((asker.name, as_call(thought.decision)))
         if asker and question.asker:
             asker.recent.heard(question.asker)
+        seen = self._seen.get(escalation.id, {})
         for name, call in calls:
-            self._command(escalation, name, call)
+            if name in seen:
+                self._commands.send(name, call, seen[name])
         if asker is None or not reply.lesson or thought.decision is None:
             return reply
         case = Case(snapshot(escalation.situation), thought.decision, tuple(thought.also_ok), reply.lesson)
@@ -167,9 +168,3 @@ class Counsel:
         except InputError as error:
             text = f"refused the brain's rule: {error}"
             self.record(TrailEntry(new_id(), self._clock.wall(), "refusal", asker.name, text, {"rule": spec}))
-
-    def _command(self, escalation: Escalation, name: str, call: ToolCall) -> None:
-        """Pass on a call of the brain's, with what it saw, so that the body can tell if it is stale."""
-        if seen := self._seen.get(escalation.id, {}).get(name):
-            task, state, stamp = seen
-            self._commands.send(name, call, source="brain", task=task, stamp=stamp, seen=state)

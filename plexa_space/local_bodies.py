@@ -113,7 +113,7 @@ class LocalBodies:
         if member is None or member.status is None or member.left:
             return None
         silence = self._hub.clock.now() - max(member.heard, self._began)
-        if silence < LOST_AFTER + 1 / body.settings.tick_hz:
+        if silence < LOST_AFTER + 1 / body.settings.tick_hz or body.responds_within(0):
             return None
         hung = {"fault": f"its tick has hung for {silence:.0f} s", "tick_hz": 0.0}
         return replace(member.status, stats={**member.status.stats, **hung})

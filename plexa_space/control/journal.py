@@ -24,7 +24,7 @@ Noted = tuple[int, float, Any]
 """A place in the order of arrival, the time of arrival, and the thing."""
 
 
-class Shelves:
+class LatestByKey:
     """The last few things under each key. Adding takes no lock, since it happens on ticks."""
 
     def __init__(self, size: int) -> None:
@@ -34,24 +34,24 @@ class Shelves:
         self._last = 0
 
     def add(self, key: Hashable, time: float, thing: object) -> None:
-        shelf = self._by_key.get(key) or self._by_key.setdefault(key, deque(maxlen=self._size))
+        queue = self._by_key.get(key) or self._by_key.setdefault(key, deque(maxlen=self._size))
         place = next(self._order)
-        shelf.append((place, time, thing))
+        queue.append((place, time, thing))
         self._last = place
 
     def newest(self, wanted: Callable[[Any], bool], after: int, limit: int) -> tuple[list[Noted], int]:
         """The last `limit` after a cursor, oldest first, and the next cursor."""
         last = self._last
         after = after if after <= last else 0  # A cursor from before a restart.
-        shelves = [shelf.copy() for key, shelf in self._by_key.copy().items() if wanted(key)]
+        queues = [queue.copy() for key, queue in self._by_key.copy().items() if wanted(key)]
         merged = itertools.dropwhile(
-            lambda noted: noted[0] > last, heapq.merge(*map(reversed, shelves), reverse=True)
+            lambda noted: noted[0] > last, heapq.merge(*map(reversed, queues), reverse=True)
         )
         found = list(itertools.islice(itertools.takewhile(lambda noted: noted[0] > after, merged), limit))
         return found[::-1], last
 
     def find(self, identity: str) -> Any:
-        things = (thing for shelf in self._by_key.copy().values() for _, _, thing in shelf.copy())
+        things = (thing for queue in self._by_key.copy().values() for _, _, thing in queue.copy())
         return next((thing for thing in things if thing.id == identity), None)
 
 
@@ -60,9 +60,9 @@ class Journal:
 
     def __init__(self, clock: Clock, rules: Callable[[], list[StoredRule]]) -> None:
         self.rule_changes = RuleChanges(clock, rules)
-        self.decisions = Shelves(KEPT)
-        self.events = Shelves(KEPT)
-        self.requests = Shelves(KEPT)
+        self.decisions = LatestByKey(KEPT)
+        self.events = LatestByKey(KEPT)
+        self.requests = LatestByKey(KEPT)
         self._clock = clock
         self._shown = Newest[str, Decided](KEPT_SHOWN)
         self._showing = threading.Lock()

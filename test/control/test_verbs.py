@@ -9,7 +9,7 @@ from support.bench import FAST, SLOW, Rover
 from support.remote import until
 
 from plexa_space.control import connect, history
-from plexa_space.control.journal import KEPT, Shelves
+from plexa_space.control.journal import KEPT, LatestByKey
 from scp_body import InputError, ToolCall
 from scp_body.brains.base import Thought
 from scp_body.messages import Manifest
@@ -227,11 +227,11 @@ def test_history_stays_bounded_and_keeps_its_start(monkeypatch):
 
 
 def test_the_rare_outlasts_the_common_and_a_cursor_repeats_nothing():
-    shelves = Shelves(KEPT)
-    shelves.add("rare", 0.0, "rare")
+    latest = LatestByKey(KEPT)
+    latest.add("rare", 0.0, "rare")
     for number in range(10 * KEPT):
-        shelves.add("common", 0.0, number)
-    found, cursor = shelves.newest(lambda key: True, 0, 10 * KEPT)
+        latest.add("common", 0.0, number)
+    found, cursor = latest.newest(lambda key: True, 0, 10 * KEPT)
     assert [thing for _, _, thing in found] == ["rare", *range(9 * KEPT, 10 * KEPT)]
-    shelves.add("rare", 0.0, "new")
-    assert [thing for _, _, thing in shelves.newest(lambda key: True, cursor, 5)[0]] == ["new"]
+    latest.add("rare", 0.0, "new")
+    assert [thing for _, _, thing in latest.newest(lambda key: True, cursor, 5)[0]] == ["new"]

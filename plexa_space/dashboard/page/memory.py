@@ -17,7 +17,7 @@ TASKS_EVERY = 30.0
 """Seconds between two lists of the tasks, which count the whole memory."""
 
 
-class Shelf:
+class PagedList:
     """Pages through what `verb` lists."""
 
     verb: str
@@ -78,7 +78,7 @@ class Shelf:
         return cut(f"{'(resting) ' * resting}{task['id'][:6]} {task['kind']}: {task['goal']}", 80)
 
 
-class Lessons(Shelf):
+class Lessons(PagedList):
     verb = "lessons"
     heads = ("taught", "by", "decision", "situation")
     empty = "No lessons. Each answer of the brain becomes one."
@@ -87,7 +87,7 @@ class Lessons(Shelf):
         return {"decision": record["text"], "situation": spelled(record["situation"], CELL)}
 
 
-class Rules(Shelf):
+class Rules(PagedList):
     verb = "rules"
     heads = ("taught", "by", "kind", "confidence", "rule")
     empty = "No rules. The brain may teach some, and so may you."
