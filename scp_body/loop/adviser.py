@@ -81,7 +81,7 @@ class Adviser:
             with contextlib.suppress(InvalidStateError):
                 future.set_result(given)
 
-        self._asker.ask(situation, on_reply, priority=priority, awaited=True, bypass_cache=no_rule)
+        self._asker.ask(situation, on_reply, priority=priority, awaited=True, audit=no_rule)
 
     def give(self, situation: Situation, answer: Answer, latency: float = 0.0) -> Answer | Refusal:
         """Hand an answer to the caller, as limits and guardrails leave it."""

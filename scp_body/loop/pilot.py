@@ -94,7 +94,7 @@ class Pilot:
         question = self._question
         if (question is None or urgency > question.escalation.priority) and self.pace.may_ask(now):
             self._question = self._asker.ask(
-                situation, self._on_reply, priority=urgency, bypass_cache=self._rule_was_refused
+                situation, self._on_reply, priority=urgency, audit=self._rule_was_refused
             )
             self._place_open_until = now + RULE_GRACE
             self._context.mailbox.drain()
@@ -169,9 +169,9 @@ class Pilot:
         age, situation = context.clock.now() - pending.since, context.hooks.situation()
         word = context.gate.vet(context.view(asked.situation), answer.decision)
         self._rule_was_refused = isinstance(word, Refusal) and answer.source == "rule"
-        if word == answer.decision or answer.source == "rule":
+        if word == answer.decision:
             self.pace.ask_freely()
-        else:
+        elif answer.source != "rule":
             self.pace.back_off(LONGEST_PAID_PAUSE)
         if isinstance(word, Refusal):
             self._actor.refuse(Act(asked.situation, answer, age), word)

@@ -1,5 +1,7 @@
 """Rules from the brain's reply to the bodies' decisions."""
 
+import random
+
 from support.bench import FAST, SLOW, Bench
 from support.rules import when
 
@@ -44,3 +46,32 @@ def test_a_persons_rule_is_copied_to_the_bodies_and_leaves_them_when_removed():
     assert rover.decide_locally({"gap": 5.0}).decision == FAST
     bench.space.forget(identity)
     assert rover.decide_locally({"gap": 5.0}) is None
+
+
+def rover_with_a_rule_that_its_gate_forbids_in_the_wet(when_wet):
+    def brain(situation, question):
+        return when_wet if situation["wet"] else Thought(FAST, rule=when(FAST, gap="> 1"))
+
+    bench = Bench(brain, delay=0.1, rng=random.Random(0))
+    rover = bench.add(
+        rng=random.Random(0), guardrails=[lambda now, call: False if now["wet"] and call == FAST else None]
+    )
+    rover.set_state(wet=False)
+    bench.run(1)
+    rover.set_state(wet=True)
+    return bench, rover
+
+
+def test_what_the_brain_says_in_place_of_a_forbidden_rule_is_learned():
+    bench, rover = rover_with_a_rule_that_its_gate_forbids_in_the_wet(SLOW)
+    bench.run(2)
+    assert rover.refusals == ["guardrail"]
+    assert rover.decide_locally(rover.state).decision == SLOW
+
+
+def test_a_brain_that_stands_by_a_forbidden_rule_is_asked_less_and_less():
+    bench, rover = rover_with_a_rule_that_its_gate_forbids_in_the_wet(FAST)
+    before = len(rover.moves)
+    bench.run(30)
+    assert len(rover.moves) == before
+    assert bench.brain_calls < 30
