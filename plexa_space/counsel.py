@@ -104,13 +104,18 @@ class Counsel:
         for name, call in calls:
             if name in seen:
                 self._commands.send(name, call, seen[name])
-        if asker is None or not reply.lesson or thought.decision is None:
+        if asker is None or escalation.bypass_cache or thought.decision is None:
             return reply
         case = Case(snapshot(escalation.situation), thought.decision, tuple(thought.also_ok), reply.lesson)
+        # With no lesson, it rested on another body's state: it judges rules, but nothing may rest on it.
         disputed = self._rules.judge.observe(
-            asker.manifest, escalation.task, case, second_opinion=escalation.disputed is not None
+            asker.manifest,
+            escalation.task,
+            case,
+            second_opinion=escalation.disputed is not None,
+            keep=bool(reply.lesson),
         )
-        if thought.rule is not None and reply.answer:
+        if thought.rule is not None and reply.lesson and reply.answer:
             self._teach(asker, escalation, thought.rule, reply.answer.why.origin)
         return replace(reply, disputed=disputed)
 

@@ -86,10 +86,15 @@ class Judge:
             return due
 
     def observe(
-        self, manifest: Manifest, task: str, case: Case, *, second_opinion: bool = False
+        self, manifest: Manifest, task: str, case: Case, *, second_opinion: bool = False, keep: bool = True
     ) -> Decision | None:
-        """Weigh an answer of the brain's. Returns a rule's differing answer, to be put to it once more."""
+        """Weigh an answer of the brain's. Returns a rule's differing answer, to be put to it once more.
+
+        Unless it is to `keep`, it judges the rules that cover it, and vouches for none later.
+        """
         with self._library.changing():
+            if keep:
+                self._casebook(manifest, task).add(case)
             return self._observe(manifest, task, case, second_opinion)
 
     def teach(self, manifest: Manifest, task: str, spec: object, origin: str) -> str:
@@ -150,7 +155,6 @@ class Judge:
 
     def _observe(self, manifest: Manifest, task: str, case: Case, second_opinion: bool) -> Decision | None:
         book, key = self._casebook(manifest, task), (task, key_of(case.situation))
-        book.add(case)
         if dispute := self._disputes.pop(key, None):
             self._settle(task, dispute.rules, case)
         if dispute or second_opinion:

@@ -75,3 +75,14 @@ def test_a_brain_that_stands_by_a_forbidden_rule_is_asked_less_and_less():
     bench.run(30)
     assert len(rover.moves) == before
     assert bench.brain_calls < 30
+
+
+def test_an_audit_counts_against_a_rule_also_where_the_brain_went_by_another_body():
+    said = [Thought(FAST, rule=when(FAST, gap="> 1"))]
+    bench = Bench(lambda _: said.pop() if said else Thought(SLOW, used_others=True), rng=random.Random(0))
+    rover = bench.add(rng=random.Random(0))
+    bench.run(1)
+    assert len(bench.space.rules.rules()) == 1
+    rover.set_state(gap=5.9)
+    bench.run(30)
+    assert bench.space.rules.rules() == []
