@@ -63,6 +63,7 @@
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-ruff-pip</test_depend>
   <test_depend>python3-setuptools</test_depend>
+  <test_depend>python3-websockets</test_depend>
   <test_depend>python3-yaml</test_depend>
   <test_depend>test_msgs</test_depend>
 
