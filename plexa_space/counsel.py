@@ -161,11 +161,13 @@ class Counsel:
             return Reply("", "", refusal=Refusal("stale", "the goal or the task has changed"))
         if escalation.audit or escalation.bypass_cache:
             return None
-        answer = self._rules.answer(member.manifest, escalation.task, escalation.situation)
+        answer = self._rules.answer(
+            member.manifest, escalation.task, escalation.situation, member.error_budget
+        )
         if answer is None:
             return None
         self.counts["rule_answers"] += 1
-        return Reply("", "", answer, audit=self._rules.judge.audit_due(answer))
+        return Reply("", "", answer, audit=self._rules.judge.audit_due(answer, member.error_budget))
 
     def _teach(self, asker: Member, escalation: Escalation, spec: object, origin: str) -> None:
         try:

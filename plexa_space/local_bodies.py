@@ -24,12 +24,13 @@ STATUS_WITHIN = 0.1
 class LocalBodies:
     """Nothing here waits for ever on a body whose tick hangs."""
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, error_budget: float) -> None:
         self.by_name: dict[str, SCPBody] = {}
         self.idle = threading.Event()
         """Set while the bodies are not being ticked from here."""
         self.idle.set()
         self._hub = hub
+        self._error_budget = error_budget
         self._guardrails: list[Guardrail] = []
         self._tickers: dict[str, Ticker] = {}
         self._began = 0.0
@@ -40,16 +41,22 @@ class LocalBodies:
 
     def add(self, body: SCPBody) -> None:
         hub = self._hub
+        if not isinstance(body, SCPBody):
+            raise InputError(f"{body!r:.60} is no body; give an instance of a subclass of SCPBody")
         with self._lock:
             if hub.roster.present(body.name):
                 raise InputError(f"there is a body named {body.name!r} already; give this one another name")
             for guardrail in self._guardrails:
                 body.add_guardrail(guardrail)
+            own = body.settings
+            if "error_budget" not in own.model_fields_set and own.error_budget != self._error_budget:
+                body.configure(error_budget=self._error_budget)
             hub.attach(body.name, body.receive, lambda: (dict(body.state), body.clock.now()))
             body.connect(lambda message: hub.mailbox.post(hub.receive, message))
             with hub.mailbox:
                 # It must hear of a stop, and of what needs approval, before it can act.
                 hub.mailbox.drain()
+            hub.mailbox.post(hub.receive, body.status())  # One that never ticks sends none.
             self.by_name[body.name] = body
             if not self.idle.is_set():
                 self._tickers[body.name] = Ticker(body)

@@ -38,6 +38,11 @@ class Member:
     def name(self) -> str:
         return self.manifest.body
 
+    @property
+    def error_budget(self) -> float:
+        """Its own, as of its last status."""
+        return float(self.status.stats.get("memory", {}).get("error_budget", 1.0)) if self.status else 1.0
+
     def tell(self, message: ToBody) -> None:
         try:
             self.send(message)

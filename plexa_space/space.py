@@ -23,6 +23,7 @@ from scp_body.clock import REAL_CLOCK, Clock
 from scp_body.decision import Decision, ToolCall, as_call, decision_from_data
 from scp_body.errors import InputError
 from scp_body.guardrails import Guardrail
+from scp_body.memory.evidence import check_budget
 from scp_body.messages import ApprovalRequest, FromBody, Manifest, Result, ToBodyLink
 from scp_body.running import close_on_signals
 from scp_body.storage import Storage
@@ -38,6 +39,7 @@ class Space:
     """Owns the brain and the rules. It is driven by the bodies' messages, and safe from any thread.
 
     At most `max_calls` questions are with the brain at once, and `max_queue` wait for their turn.
+    `error_budget` is that of the rules, and of each body that is added without one of its own.
     """
 
     def __init__(
@@ -71,7 +73,7 @@ class Space:
             self._hub = Hub(self.rules, clock, max_calls=max_calls, max_queue=max_queue)
             self._hub.counsel.goal, self._hub.approvals.approver = _checked_goal(goal), approver
             self._stops = Stops(self._hub, name)
-            self._local = LocalBodies(self._hub)
+            self._local = LocalBodies(self._hub, check_budget(error_budget))
             self._brains: list[Brain] = []
             owned.callback(self._close_brains)  # What comes later is closed sooner.
             owned.callback(self._hub.close)

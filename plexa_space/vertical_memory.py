@@ -174,9 +174,11 @@ class VerticalMemory:
         """Raise InputError unless the rule is well formed, and fits the body's tools and variables."""
         vet(manifest, spec, situation, self.allowed_variables)
 
-    def answer(self, manifest: Manifest, task: str, situation: Situation) -> Answer | None:
-        """Like `evaluate`, but None where the error budget calls for the brain."""
-        answer = self.judge.answer(manifest, task, situation)
+    def answer(
+        self, manifest: Manifest, task: str, situation: Situation, budget: float = 1.0
+    ) -> Answer | None:
+        """Like `evaluate`, but None where the error budget, or a stricter `budget`, calls for the brain."""
+        answer = self.judge.answer(manifest, task, situation, budget)
         with self._lock:
             self._hits += answer is not None
             self._misses += answer is None

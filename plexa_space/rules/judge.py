@@ -61,9 +61,9 @@ class Judge:
         self._with_outcomes: set[str] = set()
         self._disputes: dict[tuple[str, str], _Dispute] = {}
 
-    def answer(self, manifest: Manifest, task: str, situation: Situation) -> Answer | None:
-        """The answer of the foremost rule whose record lets it serve here."""
-        library = self._library
+    def answer(self, manifest: Manifest, task: str, situation: Situation, budget: float) -> Answer | None:
+        """The answer of the foremost rule whose record lets it serve here, to a body with this `budget`."""
+        library, budget = self._library, min(budget, self.budget)
         with library.changing():
             library.latest_task[manifest.kind] = task
             self._casebook(manifest, task)
@@ -71,17 +71,20 @@ class Judge:
             serving = (
                 (entry, scored)
                 for entry, scored in islice(library.matches(manifest.kind, task, situation), MAX_WEIGHED)
-                if self._serves(library.kept[entry.stored.id], manifest, task, situation, scored[0] or "")
+                if self._serves(
+                    library.kept[entry.stored.id], manifest, task, situation, scored[0] or "", budget
+                )
             )
             return choose(serving, library.tie)
 
-    def audit_due(self, answer: Answer) -> bool:
+    def audit_due(self, answer: Answer, budget: float = 1.0) -> bool:
         """Whether to have the brain check this answer. A person's rule is not the brain's to judge."""
         with self._library.lock:
             kept = self._library.kept.get(answer.why.rule)
             if kept is None or kept.human:
                 return False
-            due = self._rng.random() < kept.audit_rate(self.budget, kept.stored.task in self._with_outcomes)
+            rate = kept.audit_rate(min(budget, self.budget), kept.stored.task in self._with_outcomes)
+            due = self._rng.random() < rate
             self.counts["audits"] += due
             return due
 
@@ -204,14 +207,20 @@ class Judge:
                 self._library.strike(lesson, task, f"it said the same as rule {kept.stored.id}: {fault}")
 
     def _serves(
-        self, kept: Kept, manifest: Manifest, task: str, situation: Situation, decision: Decision
+        self,
+        kept: Kept,
+        manifest: Manifest,
+        task: str,
+        situation: Situation,
+        decision: Decision,
+        budget: float,
     ) -> bool:
-        if kept.rests(self.budget):
+        if kept.rests(budget):
             return False
         if kept.human or not manifest.acts:
             return True
         footing = self._footing(kept.rule, task)
-        if kept.borne_out(self.budget):
+        if kept.borne_out(budget):
             return not footing.is_contested(situation, safe_only=True)
         return footing.is_near(situation, decision) and not footing.is_contested(situation, safe_only=False)
 

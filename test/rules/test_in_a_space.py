@@ -5,6 +5,7 @@ import random
 from support.bench import FAST, SLOW, Bench
 from support.rules import when
 
+from plexa_space.rules.casebook import Case
 from scp_body.brains.base import Thought
 from scp_body.records import TrailEntry
 
@@ -86,3 +87,21 @@ def test_an_audit_counts_against_a_rule_also_where_the_brain_went_by_another_bod
     rover.set_state(gap=5.9)
     bench.run(30)
     assert bench.space.rules.rules() == []
+
+
+def test_a_rule_serves_a_body_only_within_that_bodys_own_budget():
+    bench = Bench(teacher, delay=0.0)
+    usual, strict = bench.add("usual"), bench.add("strict", error_budget=0.005)
+    usual.decide({"gap": 5.0}, 0, fallback="stop")
+    bench.clock.advance(0.1)
+    for number in range(30):
+        case = Case({"gap": 5 + number / 100}, SLOW)
+        bench.space.rules.judge.observe(usual.manifest, usual.stats()["task"], case)
+    assert usual.decide({"gap": 9.9}, 0).source == "rule"
+    assert strict.decide({"gap": 9.9}, 0, fallback="stop").source == "guess"
+
+
+def test_a_body_with_no_budget_of_its_own_takes_the_spaces():
+    bench = Bench(error_budget=0.01)
+    bodies = bench.add("plain"), bench.add("own", error_budget=0.05)
+    assert [body.settings.error_budget for body in bodies] == [0.01, 0.05]

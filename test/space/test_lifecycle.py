@@ -80,6 +80,11 @@ def test_a_closed_space_takes_no_body_and_does_not_run():
         space.run(0.01)
 
 
+def test_a_class_is_not_taken_for_a_body():
+    with Space() as space, pytest.raises(InputError, match="is no body"):
+        space.add_body(Rover)
+
+
 def test_what_is_no_decision_is_not_sent_to_a_body():
     bench = Bench()
     bench.add()
