@@ -42,6 +42,8 @@ ROWS = (
 )  # fmt: skip
 """In the order in which they are timed and shown."""
 BODY = "rover_0"
+ENOUGH = 1.0
+"""Seconds of one kind of call, after which it is not repeated past three times."""
 _goals = itertools.cycle(("Roam slowly.", GOAL))
 _old_lessons = (f"old{number}" for number in itertools.count())
 
@@ -271,14 +273,14 @@ def typed(client: Client) -> Iterator[dict[str, Probe]]:
 def column(run: Run, probes: dict[str, Probe], repeats: int) -> dict[str, str]:
     """Each call comes at a random moment of a tick, to processes that have gone back to sleep."""
 
-    def paced(once: Probe) -> float:
-        time.sleep(run.rng.uniform(0.002, 0.019))
-        return once()
+    def median(once: Probe) -> float:
+        times: list[float] = []
+        while len(times) < run.pick(repeats, 1) and (len(times) < 3 or sum(times) < ENOUGH):
+            time.sleep(run.rng.uniform(0.002, 0.019))
+            times.append(once())
+        return statistics.median(times)
 
-    return {
-        name: ms(statistics.median(paced(probes[name]) for _ in range(run.pick(repeats, 1))))
-        for name in sorted(probes, key=ROWS.index)
-    }
+    return {name: ms(median(probes[name])) for name in sorted(probes, key=ROWS.index)}
 
 
 def interfaces(run: Run) -> None:
