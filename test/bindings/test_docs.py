@@ -2,29 +2,23 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
 from support.muscles import Bench, message, scan
+from support.pages import FENCE, blocks, text
 
 from plexa_space.adapter import find_adapter
 from scp_body import ToolCall
 from scp_body.bindings import embodiment
 
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def blocks(page, *languages):
-    return re.findall(rf"```({'|'.join(languages)})\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
-
 
 @pytest.fixture
 def reference(tmp_path):
     """The reference's examples, which together make one adapter."""
-    yaml = "".join(text for _, text in blocks("embodiment.md", "yaml"))
+    yaml = "".join(blocks("embodiment.md", "yaml"))
     (tmp_path / "embodiment.yaml").write_text(f"name: rover\n{yaml}")
-    (tmp_path / "muscle.py").write_text(blocks("embodiment.md", "python")[0][1])
+    (tmp_path / "muscle.py").write_text(blocks("embodiment.md", "python")[0])
     return find_adapter(str(tmp_path))
 
 
@@ -53,7 +47,7 @@ def test_the_references_examples_fit_their_types(reference):
 
 
 def test_the_reference_names_every_key():
-    page = (DOCS / "embodiment.md").read_text()
+    page = text("embodiment.md")
     models = [
         each for each in vars(embodiment).values() if isinstance(each, type) and issubclass(each, BaseModel)
     ]
@@ -70,12 +64,13 @@ def test_the_guide_goes_from_nothing_to_a_moving_robot(lab, tmp_path):
 
     lab.driver("turtlebot3")
     odometry, travelled = lab.listen(Odometry, "odom"), []
-    for language, text in blocks("your-own-robot.md", "sh", "yaml"):
+    for language, block in FENCE.findall(text("your-own-robot.md")):
         if language == "yaml":
-            (tmp_path / "my_robot" / "embodiment.yaml").write_text(text)
+            (tmp_path / "my_robot" / "embodiment.yaml").write_text(block)
+        if language != "sh":
             continue
         for program, *arguments in map(
-            shlex.split, re.sub(r"--seconds \d+", "--seconds 4", text).splitlines()
+            shlex.split, re.sub(r"--seconds \d+", "--seconds 4", block).splitlines()
         ):
             if program == "rm":
                 (tmp_path / arguments[0]).unlink()

@@ -77,7 +77,8 @@ def test_overrides_in_the_text_name_real_keys():
 def test_make_has_each_target_that_is_shown():
     shown = [*(" ".join(words) for words in ALL), *SPANS]
     targets = {found[1] for each in shown if (found := re.match(r"make ([\w-]+)", each))}
-    assert {"run", "test"} <= targets <= set(re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M))
+    declared = re.search(r"^\.PHONY:(.*)", (ROOT / "Makefile").read_text(), re.M)[1].split()
+    assert {"run", "test"} <= targets <= set(declared)
 
 
 @pytest.mark.slow
