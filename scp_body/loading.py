@@ -39,7 +39,8 @@ def read_lines(path: Path, longest: int) -> Iterator[str]:
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
             for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), 1):
                 if ("\0" in line or not line.isascii()) and _NO_TEXT.search(line):
-                    raise InputError(f"{path}, line {number}: not UTF-8 text; save the file as UTF-8")
+                    found = " (it holds a NUL, as UTF-16 does)" * ("\0" in line)
+                    raise InputError(f"{path}, line {number}: not UTF-8 text{found}; save the file as UTF-8")
                 if len(line) > longest:
                     raise InputError(
                         f"{path}, line {number}: longer than the limit of {longest:,} characters"

@@ -26,7 +26,6 @@ _STAYS_TEXT = ("timestamp", "value")
 
 _HINTS = {
     r"\t": "use spaces in place of tabs",
-    "\u00a0": "use plain spaces in place of no-break spaces",
     r"^```": "leave out the ``` lines",
     r"[:-]\s+[>!%@`*]": "put a value that starts with a sign such as > or ! in quotes",
     r'"[^"]*\\': "put text with a backslash in 'single quotes'",
@@ -107,6 +106,8 @@ def _check(root: Node, text: str) -> None:
             characters += len(node.value)
             if kind == "int" and len(node.value) > MAX_DIGITS:
                 raise _at(node, f"a number is longer than the limit of {MAX_DIGITS:,} digits")
+            if node.style == '"':  # JSON writes an emoji as two escapes.
+                node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             if node.style == ">" and not node.value:
                 raise _at(node, "no text follows >")
         elif depth >= MAX_DEPTH:
@@ -139,15 +140,17 @@ def _at(node: Node, problem: str) -> MarkedYAMLError:
 
 
 def _explained(error: MarkedYAMLError, text: str) -> str:
-    number = error.problem_mark.line
+    number = (error.problem_mark or error.context_mark).line
     # The values of a repeated key are left out: one may hold a password.
-    problem = error.problem.partition(" with value ")[0][:200]
+    problem = str(error.problem or error.context).partition(" with value ")[0][:200]
+    if "duplicate key" in problem:
+        return f"line {number + 1}: {problem}"
     if problem.startswith("but "):
         problem = f"{error.context}, {problem}"
-    elif error.context_mark and error.context_mark.line < number and "duplicate" not in problem:
+    elif error.context_mark and error.context_mark.line < number:
         problem += f" ({error.context} from line {error.context_mark.line + 1})"
     line = "".join(text.split("\n")[number : number + 1])[:200]
-    hints = [
-        hint for pattern, hint in _HINTS.items() if "duplicate" not in problem and re.search(pattern, line)
-    ]
+    hints = [hint for pattern, hint in _HINTS.items() if re.search(pattern, line)]
+    if "\u00a0" in text:  # It trips the parser only on a later line.
+        hints.append("the text has no-break spaces: use plain ones")
     return "; ".join([f"line {number + 1}: {problem}", *hints[:1]])

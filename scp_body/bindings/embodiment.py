@@ -28,6 +28,7 @@ from scp_body.bindings.forms import (
     Part,
     Qos,
     Range,
+    Scalar,
     Several,
     Topic,
     fitted_twist,
@@ -145,8 +146,8 @@ class Parameter(Part):
     description: str | None = None
     min: float | None = None
     max: float | None = None
-    enum: tuple[Any, ...] | None = Field(None, min_length=1)
-    default: Any = None
+    enum: tuple[Scalar, ...] | None = Field(None, min_length=1)
+    default: Scalar | None = None
     required: bool | None = None
 
     @property

@@ -87,6 +87,9 @@ def one_of(forms: str) -> WrapValidator:
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")]
 Topic = Annotated[str, AfterValidator(_topic)]
 Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
+Scalar = Annotated[
+    bool | int | float | Annotated[str, Field(min_length=0)], one_of("a number, text, true or false")
+]
 Named = Annotated[tuple[T, ...], Field(max_length=MAX_ITEMS), BeforeValidator(_listed)]
 Several = Annotated[
     tuple[T, ...],

@@ -85,7 +85,7 @@ def test_json_is_read_as_the_standard_library_reads_it(text):
 def test_data_comes_back_from_json_from_yaml_and_from_a_written_call(value):
     text = json.dumps(value)
     assert repr(parse_json(text)) == repr(parse_message(text, 10**6)) == repr(value)
-    assert "\\ud" in text or same(parse_data(text, "here"), value)
+    assert same(parse_data(text, "here"), value)
     assert parse_call(f"go(a={value!r})") == ("go", {"a": value})
 
 

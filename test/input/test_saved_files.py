@@ -83,8 +83,9 @@ def test_yaml_keeps_words_times_and_dates_as_text():
         ("b: 0x" + "f" * 5000, "1,000 digits"),
         ("b: !!binary aGk=", "tag binary"),
         ("[b]: 1", "a key must be a name"),
+        ("b:\u00a0{x: 1, y: 2}", "no-break spaces"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_slip_in_yaml_gets_its_line_and_its_mend(line, cause):
     with pytest.raises(InputError, match=f"here, line 2: .*{cause}"):
@@ -171,6 +172,18 @@ def test_a_rule_on_standard_input_is_never_cut_short():
     assert "longer than" in str(
         CliRunner().invoke(build_app(), ["memory", "teach", "-"], input=rule).exception
     )
+
+
+def test_a_badly_indented_block_of_text_gets_its_line():
+    with pytest.raises(InputError, match="here, line 4: more indented"):
+        parse_data("goal: |\n \n\n   Go.\n", "here")
+
+
+@pytest.mark.parametrize("choice", [{"a": 1}, None, "\ud800"], ids=range(3))
+def test_an_arguments_choices_are_plain_values(choice):
+    tool = {"name": "go", "parameters": {"a": {"enum": ["left", choice]}}, "set": {"speed": 0}}
+    with pytest.raises(InputError, match="give a number, text, true or false"):
+        embodiment(tools=[tool])
 
 
 def test_a_table_in_json_has_rows_for_numbers_and_flags():

@@ -35,6 +35,7 @@ def read(tmp_path):
         "sep=;\ngap;floor;lit;ACTION\n1,5;Tile;TRUE;go\n1.200,25;Café rug;FALSE;stop\n",
         CLEAN.replace("1200.25", '"1,200.25"').replace("1.5", "15E-1"),
         CLEAN + "2,tile,true,\n",
+        CLEAN.replace("tile,", '"tile" , ').replace("1200.25", "1 200.25"),
         "```csv\n" + CLEAN.replace("1.5", "\uff11.\uff15") + "```\n",
     ],
 )
@@ -61,6 +62,11 @@ def test_a_column_of_many_fractions_is_a_quantity_and_one_of_codes_is_not(read, 
 
 def test_decisions_that_differ_only_in_case_or_spelling_of_a_number_are_one(read):
     assert [row.decision for row in read("x,action\n1,Go\n2,GO \n3,1\n4,1.0\n")] == ["Go", "Go", "1", "1"]
+
+
+def test_several_numbers_in_one_cell_are_not_run_together(read):
+    rows = read('x,action\n1 2,go\n"(1, 2)",go\n( 12 ),go\n12-,go\n')
+    assert [row.situation["x"] for row in rows] == ["1 2", "(1, 2)", -12, -12]
 
 
 def test_json_lines_that_were_made_from_csv_read_the_same(read):
@@ -91,8 +97,12 @@ def test_json_lines_keep_types_nesting_and_tool_calls(read):
         ('{"x": 1, "action": [1]}\n', "line 1.*not a decision"),
         ('{"x":' * 5000, "line 1"),
         ("x" * (MAX_LINE + 1), "limit"),
+        ('action,note\ngo,"fine\nstop,late\n', "line 2: .*must end with one"),
+        ('{"x": 1, "x": 2, "action": "go"}\n', "line 1: found duplicate key 'x'"),
+        ('{"x": 1, "action": "go",}\n', "line 1: .*a comma follows the last item"),
+        ("x," * 5000 + "action\n", "line 1: .*4,096 columns"),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_what_cannot_be_read_is_named(read, content, cause):
     with pytest.raises(InputError, match=cause):

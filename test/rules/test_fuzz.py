@@ -4,14 +4,14 @@ import json
 import math
 import random
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from support.fuzz import fuzz, places
 from support.rules import FRAUD, when
 
 from scp_body.records import StoredRule
 from scp_body.rules import RuleBook, RuleError, parse_rule
 
-quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 WORDS = (
     "<",
     ">",
@@ -60,14 +60,6 @@ CONDITIONS = (
 )
 
 
-def places(data):
-    """Every container in `data`, with each of its keys."""
-    for key in list(data) if isinstance(data, dict) else range(len(data)):
-        yield data, key
-        if isinstance(data[key], (dict, list)):
-            yield from places(data[key])
-
-
 def parse_or_refuse(spec, value):
     try:
         rule = parse_rule(spec)
@@ -80,7 +72,7 @@ def parse_or_refuse(spec, value):
     assert rule.decide(situation) in (None, *rule.decisions)
 
 
-@quick
+@fuzz
 @given(TEXT, DATA)
 def test_any_text_is_a_condition_or_is_refused(text, value):
     for condition in (text, f"> {text}", f"== {text}"):
@@ -89,7 +81,7 @@ def test_any_text_is_a_condition_or_is_refused(text, value):
         parse_or_refuse({"indicators": [indicator], "then": "go"}, value)
 
 
-@quick
+@fuzz
 @given(st.integers(0, 1000), DATA, SCALARS)
 def test_a_rule_with_any_part_changed_is_read_or_refused(index, junk, value):
     spec = json.loads(json.dumps({**FRAUD, "then": {"tool": "go", "arguments": {"speed": 1}}}))
