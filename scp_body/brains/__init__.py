@@ -13,13 +13,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from scp_body.brains.base import BodyView, Brain, BrainError, Question, Thought
-from scp_body.brains.factory import PROVIDERS, make_brain, split_spec
-from scp_body.brains.function import FunctionBrain
-from scp_body.brains.tally import format_cost, money_saved
 from scp_body.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from scp_body.brains.base import BodyView, Brain, BrainError, Question, Thought
+    from scp_body.brains.factory import make_brain, split_spec
+    from scp_body.brains.function import FunctionBrain
     from scp_body.brains.llm import LLMBrain
     from scp_body.brains.providers.anthropic import AnthropicBrain
     from scp_body.brains.providers.bedrock import BedrockBrain
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from scp_body.brains.providers.openai import OpenAIBrain
     from scp_body.brains.providers.together import TogetherBrain
     from scp_body.brains.settings import BrainSettings
+    from scp_body.brains.tally import format_cost, money_saved
 
 __all__ = [
     "AnthropicBrain",
@@ -49,6 +49,23 @@ __all__ = [
 ]
 __getattr__ = on_first_use(
     __name__,
-    {"BrainSettings": "settings", "LLMBrain": "llm"}
-    | {name: f"providers.{provider}" for provider, name in PROVIDERS.items()},
+    {
+        "AnthropicBrain": "providers.anthropic",
+        "BedrockBrain": "providers.bedrock",
+        "BodyView": "base",
+        "Brain": "base",
+        "BrainError": "base",
+        "BrainSettings": "settings",
+        "FunctionBrain": "function",
+        "LLMBrain": "llm",
+        "OllamaBrain": "providers.ollama",
+        "OpenAIBrain": "providers.openai",
+        "Question": "base",
+        "Thought": "base",
+        "TogetherBrain": "providers.together",
+        "format_cost": "tally",
+        "make_brain": "factory",
+        "money_saved": "tally",
+        "split_spec": "factory",
+    },
 )
