@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
 from plexa_space.vertical_memory import VerticalMemory
 from scp_body.decision import as_call
 from scp_body.errors import InputError
 from scp_body.records import Lesson, Removal, StoredRule
+from scp_body.situation import same
 from scp_body.storage import Storage
 
 PAGE = 500
@@ -41,18 +43,26 @@ def _twins_of(lessons: Sequence[Lesson], storage: Storage) -> Iterator[Lesson]:
     """
     given = {lesson.id for lesson in lessons}
     for task in {lesson.task for lesson in lessons}:
-        said = {_saying(lesson) for lesson in lessons if lesson.task == task}
-        calls = [as_call(lesson.decision) for lesson in lessons if lesson.task == task]
-        ids = [
-            identity
-            for identity in storage.ids(Lesson, task=task, newest_first=True)
-            if identity not in given
-        ]
+        originals = defaultdict(list)
+        for lesson in lessons:
+            if lesson.task == task:
+                originals[_outline(lesson.situation)].append(lesson)
+        ids = storage.ids(Lesson, task=task, newest_first=True)
         for start in range(0, len(ids), PAGE):
-            page = storage.load(Lesson, ids=ids[start : start + PAGE])
-            yield from (each for each in page if as_call(each.decision) in calls and _saying(each) in said)
+            for each in storage.load(Lesson, ids=ids[start : start + PAGE]):
+                alike = originals.get(_outline(each.situation))
+                if alike and each.id not in given and any(_say_the_same(each, other) for other in alike):
+                    yield each
 
 
-def _saying(lesson: Lesson) -> str:
-    call = as_call(lesson.decision)
-    return json.dumps([lesson.situation, call.tool, call.arguments], sort_keys=True, default=str)
+def _outline(value: Any) -> Hashable:
+    """Quick to make, and equal for equal situations. A list goes by its first few items."""
+    if type(value) is dict:
+        return frozenset(map(_outline, value.values()))
+    if type(value) is list:
+        return tuple(map(_outline, value[:8]))
+    return value if isinstance(value, (float, int, str)) else None
+
+
+def _say_the_same(one: Lesson, other: Lesson) -> bool:
+    return same(one.situation, other.situation) and as_call(one.decision) == as_call(other.decision)

@@ -11,7 +11,7 @@ C = TypeVar("C", bound="Client")
 PATIENCE = 10.0
 """Seconds that a running system has for an answer, beyond any `wait` that the call asks for."""
 MAX_PAGE = 1000
-LONG_VERBS = ("adopt", "export", "import")
+LONG_VERBS = ("adopt", "export", "forget", "import")
 LONG_PATIENCE = 600.0
 
 

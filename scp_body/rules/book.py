@@ -35,7 +35,8 @@ class Entry:
 
     def answer(self, scored: Scored) -> Answer:
         stored = self.stored
-        why = (self.rule.explanation, stored.origin, (), None, stored.id, round(scored[1], 9), scored[2])
+        score = round(scored[1] * 1e9) / 1e9  # Quicker than `round` to nine digits.
+        why = (self.rule.explanation, stored.origin, (), None, stored.id, score, scored[2])
         # A named tuple's own constructor would take a fifth of the whole evaluation.
         return _new(Answer, (scored[0], stored.confidence, "rule", _new(Why, why)))
 
