@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from scp_body.consult.standalone import Standalone
 
 B = TypeVar("B", bound="BaseBody")
+HUNG_AFTER = 5.0
+"""Seconds for which closing waits for a tick to end."""
 
 
 class BaseBody(Declarations, Hooks):
@@ -245,8 +247,17 @@ class BaseBody(Declarations, Hooks):
         self._context.storage.flush()
 
     def close(self) -> None:
-        """Run the safe tool, tell the space, and return when all is saved."""
+        """Run the safe tool, tell the space, and return when all is saved.
+
+        If a tick hangs, it saves and returns all the same. The rest follows if that tick ever ends.
+        """
         context, engine = self._context, self._engine
+        if not self.responds_within(HUNG_AFTER):
+            context.warn("a tick hangs, so the safe tool could not be run")
+            self.shut_gate()
+            context.storage.flush()
+            context.mailbox.post(self.close)
+            return
         with context.mailbox:
             if context.closed:
                 return
