@@ -14,9 +14,9 @@ class Newest(OrderedDict[K, V]):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self._size = size
+        self.size = size
 
     def __setitem__(self, key: K, value: V) -> None:
-        super().__setitem__(key, value)
-        if len(self) > self._size:
+        OrderedDict.__setitem__(self, key, value)
+        while len(self) > self.size:
             self.popitem(last=False)

@@ -51,8 +51,11 @@ def same(one: Any, other: Any) -> bool:
     """Whether two situations, or values in them, are equal. True is not 1, and an array is its list."""
     if type(one) in _PLAIN and type(other) in _PLAIN:
         return one == other and (type(one) is bool) == (type(other) is bool)
-    if isinstance(one, Mapping) and isinstance(other, Mapping):
-        return one.keys() == other.keys() and all(same(value, other[name]) for name, value in one.items())
+    if type(one) is type(other) is dict or (isinstance(one, Mapping) and isinstance(other, Mapping)):
+        for name, value in one.items():
+            if name not in other or not same(value, other[name]):
+                return False
+        return len(one) == len(other)
     if hasattr(one, "tolist") or hasattr(other, "tolist"):
         return same(_plain(one, 0), _plain(other, 0))
     if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)):

@@ -105,26 +105,26 @@ class Asker:
             self.receive(Reply(pending.escalation.id, pending.escalation.body, refusal=refusal))
 
     def _learn(self, asked: Escalation, reply: Reply, answer: Answer) -> None:
-        context, disputed = self._context, reply.disputed
-        if reply.lesson and not context.settings.bypass_cache:
-            lesson = Lesson(
-                id=reply.lesson,
-                task=asked.task,
-                situation=asked.situation,
-                decision=answer.decision,
-                origin=answer.why.origin,
-                created=context.clock.wall(),
-                also_ok=reply.also_ok,
-                audit=asked.audit,
-                body=asked.body,
-            )
-            try:
-                if self._knowledge.allows(lesson):
-                    disputed = (
-                        self._knowledge.learn(lesson, second_opinion=asked.disputed is not None) or disputed
-                    )
-            except InputError as error:
-                context.warn(f"an answer was not learned: {error}")
+        context, knowledge, disputed = self._context, self._knowledge, reply.disputed
+        lesson = Lesson(
+            id=reply.lesson,
+            task=asked.task,
+            situation=asked.situation,
+            decision=answer.decision,
+            origin=answer.why.origin,
+            created=context.clock.wall(),
+            also_ok=reply.also_ok,
+            audit=asked.audit,
+            body=asked.body,
+        )
+        try:
+            if (lesson.id or asked.audit) and not context.settings.bypass_cache and knowledge.allows(lesson):
+                if lesson.id:
+                    disputed = knowledge.learn(lesson, second_opinion=asked.disputed is not None) or disputed
+                elif asked.task == knowledge.task.id:
+                    knowledge.memory.check(lesson)
+        except InputError as error:
+            context.warn(f"an answer was not learned: {error}")
         if asked.task == self._knowledge.task.id and asked.disputed is None and (disputed or reply.audit):
             self.audit(asked.situation, disputed)
 

@@ -62,7 +62,8 @@ class Engine:
         if context.closed:
             return
         context.begin_tick(context.clock.now())
-        self.knowledge.memory.running = True
+        if not self.knowledge.memory.running:
+            self.knowledge.memory.running = True
         try:
             context.hooks.sense()
             self._set_fault(context.hooks.fault())

@@ -38,10 +38,11 @@ class Evidence:
     wrong: float = 0.0
     streak: int = 0
 
-    def record(self, right: bool) -> None:
-        """Add one verdict: an outcome, or whether the brain agreed."""
-        self.right = self.right * FADE + right
-        self.wrong = self.wrong * FADE + (not right)
+    def record(self, right: bool, weight: float = 1.0) -> None:
+        """Add a verdict: an outcome, or whether the brain agreed. One much like the last weighs under 1."""
+        fade = FADE**weight
+        self.right = self.right * fade + right * weight
+        self.wrong = self.wrong * fade + (not right) * weight
         self.streak = 0 if right else self.streak + 1
 
     @property

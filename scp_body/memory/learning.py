@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from scp_body.clock import Clock
@@ -52,19 +52,23 @@ class Learning:
             return None
         if lesson.audit:
             shelf.auditor.restart()
-        old, dispute = layout.entries.get(values), self._disputes.pop((layout, values), None)
+        dispute = self._disputes.pop((layout, values), None)
         if dispute and second_opinion:
             self._settle(lesson, layout, values, *dispute)
             return None
-        answer, known_ground = self._answer_before(layout, values, old)
-        right = answer is None or shelf.agreement.accepts((lesson.decision, *lesson.also_ok), answer.decision)
-        if answer is not None and answer.source != "guess" and answer.why.origin != "human":
-            trust.record_verdict(shelf, lesson, answer, right, known_ground)
+        answer, right = self._test(lesson, layout, values)
         self._keep(lesson, layout, values, right)
         if right or answer is None or "human" in (lesson.origin, answer.why.origin) or second_opinion:
             return None
         self._disputes[layout, values] = (lesson.id, answer)
         return answer.decision
+
+    def check(self, lesson: Lesson, layout: Layout, values: Values) -> None:
+        """Test the layers on an audit's answer that may not be kept. A lesson that it contradicts goes."""
+        self._shelf.auditor.restart()
+        old, (_, right) = layout.entries.get(values), self._test(lesson, layout, values)
+        if old is not None and not right and old.lesson.origin != "human":
+            self._retire(old, "an audit contradicted it")
 
     def judge(self, situation: Situation, answer: Answer, success: bool, budget: float) -> Lesson | None:
         """Take an outcome to the record, and to the lesson behind it. Returns that lesson if it fails out."""
@@ -114,18 +118,29 @@ class Learning:
         self.forget(removal)
         self._on_removal(removal)
 
-    def _answer_before(self, layout: Layout, values: Values, old: Entry | None) -> tuple[Answer | None, bool]:
+    def _test(self, lesson: Lesson, layout: Layout, values: Values) -> tuple[Answer | None, bool]:
+        """Judge by a lesson what was known before it. Gives that answer, and whether it will do."""
+        accepted = (lesson.decision, *lesson.also_ok)
+        answer, known_ground = self._answer_before(layout, values, accepted)
+        right = answer is None or self._shelf.agreement.accepts(accepted, answer.decision)
+        if answer is not None and answer.source != "guess" and answer.why.origin != "human":
+            trust.record_verdict(self._shelf, lesson, answer, right, known_ground)
+        return answer, right
+
+    def _answer_before(
+        self, layout: Layout, values: Values, accepted: Sequence[Decision]
+    ) -> tuple[Answer | None, bool]:
         """What would have been answered or else guessed here, and whether this is known ground."""
         shelf = self._shelf
-        if old is not None:
+        if old := layout.entries.get(values):
             return None if old.doubted else old.exact(), True
         if answer := shelf.similar(layout, values):
             return answer, True
         generaliser = shelf.generalisers.get(layout)
         if generaliser is None or generaliser.model is None:
             return None, False
-        if claim := generaliser.claim(values):
-            return claim
+        if tested := generaliser.test(values, accepted):
+            return tested
         guess = generaliser.guess(values)
         return guess if guess and guess.confidence >= WORTH_DISPUTING else None, False
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -22,6 +22,7 @@ from scp_body.memory.reading import Layout, Values
 from scp_body.memory.shelf import Shelf
 from scp_body.memory.stats import memory_stats
 from scp_body.messages import Manifest
+from scp_body.newest import Newest
 from scp_body.records import Lesson, Removal, StoredEvidence, new_id
 from scp_body.situation import Situation, same, snapshot
 from scp_body.storage import Storage
@@ -30,6 +31,8 @@ OnAudit = Callable[[Situation, Answer], "Answer | None"]
 """Has the brain check an answer. Returns the answer if it is to be used meanwhile."""
 CONFIRM_AT = 16
 """Until the brain has shown that it repeats itself, a lesson that is used this often is audited."""
+REPORTABLE, REPORTABLE_TICKING = 10_000, 256
+"""How many of the last answers from a model or a neighbour a report can still find."""
 SAVE_EVERY = 64
 """Outcomes between two saves of the evidence."""
 
@@ -59,7 +62,7 @@ class LocalMemory:
         self._rng = rng or random.Random(0)
         self._budget = check_budget(error_budget)
         self._running = self._closed = False
-        self._served: deque[tuple[Layout, Values, Answer]] = deque(maxlen=256)
+        self._served: Newest[Hashable, Answer] = Newest(REPORTABLE)
         self._withheld: Situation | None = None
         self._loading: Future[Shelf] | None = None
         self._meanwhile: deque[Callable[[], object]] = deque()
@@ -89,6 +92,7 @@ class LocalMemory:
     @running.setter
     def running(self, running: bool) -> None:
         self._running = self.shelf.terms.running = running
+        self._served.size = REPORTABLE_TICKING if running else REPORTABLE
 
     def lookup(
         self, situation: Situation, on_audit: OnAudit | None = None, near_only: bool = False
@@ -113,7 +117,7 @@ class LocalMemory:
             if answer is None:
                 shelf.note_miss(layout.unusable(values))
                 return None
-            self._served.append((layout, values, answer))
+            self._served[_place(layout, values)] = answer
         elif entry.doubted or (entry.lead < shelf.needed_lead and entry.lesson.origin != "human"):
             shelf.note_miss()
             return None
@@ -187,14 +191,18 @@ class LocalMemory:
             self.storage.put(self.evidence())
         return disputed
 
+    def check(self, lesson: Lesson) -> None:
+        """Count the answer to an audit as a verdict, without keeping it."""
+        layout, values = self._read(lesson.situation)
+        if self._loading is None and not layout.unusable(values):
+            self._learning.check(lesson, layout, values)
+            self._review()
+
     def report(self, situation: Situation, success: bool) -> None:
         """Judge the answer last served for this situation or, with none, its own lesson."""
         layout, values = self._read(situation)
-        served = next(
-            (each for each in reversed(self._served) if each[0] is layout and each[1] == values), None
-        )
         entry = layout.entries.get(values)
-        if answer := entry.exact() if entry else served and served[2]:
+        if answer := entry.exact() if entry else self._served.get(_place(layout, values)):
             self.judge(situation, answer, success)
 
     def judge(self, situation: Situation, answer: Answer, success: bool) -> None:
@@ -270,9 +278,8 @@ class LocalMemory:
                 generalisers = self.shelf.generalisers.values()
                 for generaliser in generalisers:
                     generaliser.settle()
-                pending: list[Any] = [
-                    *filter(None, [self._loading, *(each.fitting for each in generalisers)])
-                ]
+                futures: list[Any] = [self._loading, *(each.refits.under_way for each in generalisers)]
+                pending = list(filter(None, futures))
             if not pending:
                 return
             wait(pending)
@@ -302,6 +309,7 @@ class LocalMemory:
 
     def _take_up(self, shelf: Shelf) -> None:
         self.shelf, shelf.terms.running = shelf, self._running
+        shelf.terms.on_change = partial(trust.take_change, shelf)
         self._learning = Learning(shelf, self.storage, self.clock, lambda removal: self.on_removal(removal))
         self._review()
 
@@ -321,3 +329,8 @@ class LocalMemory:
             self.storage.put(self.evidence())
             for generaliser in self.shelf.generalisers.values():
                 self._models.save(self.shelf, generaliser, off_tick=self._running and not self._closed)
+
+
+def _place(layout: Layout, values: Values) -> Hashable:
+    """What tells one situation from another. A wide one is not kept whole."""
+    return layout, values if len(values) <= 32 else hash(values)

@@ -15,6 +15,8 @@ from scp_body.memory.reading import Values
 
 FARTHEST_MARGIN = 3.0
 """A tree's margin, in ranges, where no other decision is in sight."""
+Prediction = tuple[int, float, float, np.ndarray, np.ndarray]
+"""The class, its margins over the next and the safe tool, the point, and its squared distances."""
 
 
 def tree_scores(parameters: dict[str, np.ndarray], points: np.ndarray) -> np.ndarray:
@@ -53,6 +55,8 @@ class Model:
 
     def __post_init__(self) -> None:
         arrays = self.arrays
+        self.description = f"a {self.family} model of {len(self.lessons)} lessons"
+        self._starts = arrays["anchor_starts"].tolist()
         self._centre, self._scale, self._reach = arrays["centre"], arrays["scale"], arrays["reach"]
         self._numbers = len(self._centre)
         self._width = len(arrays["stretch"])
@@ -75,8 +79,7 @@ class Model:
                 return False
         return not self._columns or all(map(dict.__contains__, self._columns, values[self._numbers :]))
 
-    def predict(self, values: Values) -> tuple[int, float, float, np.ndarray, np.ndarray]:
-        """The class, its margins over the next and the safe tool, the point, and its squared distances."""
+    def predict(self, values: Values) -> Prediction:
         numbers = self._numbers
         point = (values[:numbers] - self._centre) * self._scale
         if self._width > numbers:
@@ -101,6 +104,12 @@ class Model:
         scores[chosen] = -math.inf
         return chosen, best - max(scores) if len(scores) > 1 else 1.0, over_safe, point, distances
 
+    def distance(self, one: Values, other: Values) -> float:
+        """Between the numbers of two situations, in the unit of the anchors."""
+        count = self._numbers
+        gaps = np.subtract(one[:count], other[:count], dtype=float) * self._scale
+        return math.sqrt((gaps * gaps).dot(self._stretch_squared[:count]))
+
     def has_seen(self, chosen: int, values: Values) -> bool:
         """Whether each of the situation's categories has come with this class in a lesson."""
         return all(
@@ -110,7 +119,7 @@ class Model:
 
     def nearest(self, chosen: int, distances: np.ndarray) -> tuple[int, float]:
         """The class's nearest anchor, and how far it is as a share of the ranges."""
-        start, end = self.arrays["anchor_starts"][chosen : chosen + 2].tolist()
+        start, end = self._starts[chosen : chosen + 2]
         index = start + int(distances[start:end].argmin())
         return index, math.sqrt(max(0.0, distances.item(index))) / self._size
 
@@ -128,7 +137,7 @@ class Model:
             return None
         numbers = point.dot(arrays[f"slope{chosen}"]) + bias
         if (bends := arrays.get(f"bends{chosen}")) is not None:
-            start, end = arrays["anchor_starts"][chosen : chosen + 2].tolist()
+            start, end = self._starts[chosen : chosen + 2]
             numbers += np.exp(distances[start:end] * arrays[f"decay{chosen}"]).dot(bends)
         low, high = arrays[f"bounds{chosen}"].tolist()
         return list(map(min, map(max, numbers.tolist(), low), high))

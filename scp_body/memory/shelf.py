@@ -13,9 +13,10 @@ from scp_body.errors import InputError
 from scp_body.memory.agreement import Agreement
 from scp_body.memory.auditor import Auditor
 from scp_body.memory.evidence import Evidence
-from scp_body.memory.generaliser import Generaliser, Terms
+from scp_body.memory.generaliser import Generaliser
 from scp_body.memory.options import Options
 from scp_body.memory.reading import Layout, Reader, Values
+from scp_body.memory.refits import Terms
 from scp_body.memory.setbacks import Setbacks
 from scp_body.memory.similar import Neighbourhood
 from scp_body.memory.table import Entry, Table
@@ -46,7 +47,7 @@ class Shelf:
         self.agreement = Agreement(manifest.tools)
         self.setbacks = Setbacks(self.agreement)
         self.auditor = Auditor(clock, rng)
-        self.terms = Terms(self.table, self.agreement, clock, rng, manifest.safe_tool, 0.0)
+        self.terms = Terms(self.table, self.agreement, clock, manifest.safe_tool, 0.0)
         self.generalisers: dict[Layout, Generaliser] = {}
         self.changes: dict[str, float] = {}
         """By label, the time before which its lessons are doubted."""
@@ -111,7 +112,7 @@ class Shelf:
             )
             if near := Neighbourhood(layout):
                 self._neighbourhoods[layout] = near
-        self.generalisers[layout].add(entry, weight)
+        self.generalisers[layout].refits.add(entry, weight)
         if layout in self._neighbourhoods:
             self._neighbourhoods[layout].add(entry)
         if type(lesson.decision) is not str:

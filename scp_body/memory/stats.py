@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Iterator
 from typing import Any
 
 from scp_body.memory.generaliser import Generaliser
+from scp_body.memory.scope import lessons_needed
 from scp_body.memory.shelf import Shelf
 
 FEW = 0.5
@@ -37,10 +37,8 @@ def memory_stats(shelf: Shelf, budget: float) -> dict[str, Any]:
         "misses": misses,
         "hit_rate": hit_rate,
         "audits": auditor.audits,
-        **{
-            key: counts[key]
-            for key in ("explorations", "corrections", "invalidations", "evictions", "changes_of_mind")
-        },
+        **{key: counts[key] for key in ("explorations", "corrections", "invalidations", "evictions")},
+        "changes_of_mind": shelf.terms.changes,
         "total_reports": reports,
         "total_successes": counts["successes"],
         "total_failures": counts["failures"],
@@ -64,11 +62,12 @@ def _reasons(shelf: Shelf, largest: Generaliser | None, budget: float) -> Iterat
         yield "There are no lessons yet."
         return
     yield from _never_repeating(largest)
-    count, needed, model = len(largest.layout.entries), largest.lessons_needed, largest.model
+    count, model = len(largest.layout.entries), largest.model
+    needed = lessons_needed(model, shelf.terms.allowed, shelf.terms.safe_tool)
     if (layouts := len(shelf.generalisers)) > 4 and count < len(shelf.table) / 4:
         yield f"Situations come with {layouts} different sets of features, which do not teach each other."
-    if largest.problem:
-        yield largest.problem
+    if largest.refits.problem:
+        yield largest.refits.problem
     elif count < needed:
         yield f"Too few lessons: {count}, and this budget needs {needed} before it answers new situations."
     elif model is None:
@@ -79,7 +78,7 @@ def _reasons(shelf: Shelf, largest: Generaliser | None, budget: float) -> Iterat
             yield f"A feature is missing, or the brain contradicts itself: {record}"
         elif model.independence < 0.7:
             yield "Situations keep moving on to new ground, far from every lesson."
-        elif largest.least_margin == math.inf or model.spent[len(model.spent) // 3] > budget:
+        elif largest.scope is None or model.spent[len(model.spent) // 3] > budget:
             yield f"The budget is too tight for {count} lessons: {record}"
         else:
             yield f"There are still too few lessons: {record}"

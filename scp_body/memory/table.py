@@ -80,8 +80,12 @@ class Table:
                 self.by_twin[identity] = entry
                 entry.twins.append(identity)
 
-    def holds(self, entry: Entry) -> bool:
-        return self.by_id.get(entry.lesson.id) is entry
+    def serves(self, entry: Entry) -> bool:
+        """Whether an entry is still here, and not in doubt."""
+        return not entry.doubted and self.by_id.get(entry.lesson.id) is entry
+
+    def trusts(self, lessons: Iterable[str]) -> bool:
+        return all((entry := self.by_id.get(each)) and not entry.doubted for each in lessons)
 
     def least_useful(self) -> Entry:
         """The least used of a few old entries. Use fades, and a person's lessons go last."""

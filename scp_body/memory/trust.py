@@ -7,6 +7,8 @@ import math
 from scp_body.decision import Answer
 from scp_body.memory.auditor import SURPRISES_FOR_CHANGE, Surprise
 from scp_body.memory.evidence import Evidence
+from scp_body.memory.fitting.job import Change
+from scp_body.memory.off_path import OffPath
 from scp_body.memory.shelf import Shelf
 from scp_body.memory.table import Entry
 from scp_body.records import Lesson
@@ -29,7 +31,8 @@ def record_verdict(shelf: Shelf, lesson: Lesson, answer: Answer, right: bool, kn
         labels = (shelf.label(answer.decision), shelf.label(lesson.decision))
         surprise = Surprise(lesson.id, lesson.created, labels, known_ground)
     if surprises := shelf.auditor.verdict(answer.source, surprise, right):
-        _change_mind(shelf, surprises)
+        changed = {label for each in surprises for label in each.labels}
+        _change_mind(shelf, changed, surprises[0].created, {each.lesson for each in surprises})
 
 
 def weigh(shelf: Shelf, entry: Entry, lesson: Lesson, confirms: bool) -> None:
@@ -44,8 +47,8 @@ def weigh(shelf: Shelf, entry: Entry, lesson: Lesson, confirms: bool) -> None:
         entry.lead, entry.against = max(1, int(min(entry.lead, needed)) - 1), entry.against + 1
         if entry.against >= SURPRISES_FOR_CHANGE:
             entry.lead = 0
-            labels = (shelf.label(entry.lesson.decision), shelf.label(lesson.decision))
-            _change_mind(shelf, [Surprise(lesson.id, lesson.created, labels, True)])
+            labels = {shelf.label(entry.lesson.decision), shelf.label(lesson.decision)}
+            _change_mind(shelf, labels, lesson.created, {lesson.id})
     else:
         entry.lead -= 1
 
@@ -74,11 +77,15 @@ def review(shelf: Shelf, budget: float) -> None:
             generaliser.apply_terms()
 
 
-def _change_mind(shelf: Shelf, surprises: list[Surprise]) -> None:
-    """The teacher has changed its mind about these labels: what it said of them before counts no more."""
-    labels = {label for surprise in surprises for label in surprise.labels}
-    news, since = {surprise.lesson for surprise in surprises}, surprises[0].created
-    shelf.counts["changes_of_mind"] += 1
+def take_change(shelf: Shelf, change: Change) -> None:
+    """A fit has found a change of mind."""
+    since = min(shelf.table.by_id[each].lesson.created for each in change.since)
+    _change_mind(shelf, set(map(shelf.label, change.decisions)), since, set(change.since))
+
+
+def _change_mind(shelf: Shelf, labels: set[str], since: float, news: set[str]) -> None:
+    """What the teacher said of these labels up to the time `since` counts no more, but for the `news`."""
+    shelf.terms.changes += 1
     shelf.changes |= dict.fromkeys(labels, since)
     for entry in shelf.table:
         lesson = entry.lesson
@@ -92,6 +99,8 @@ def _change_mind(shelf: Shelf, surprises: list[Surprise]) -> None:
             shelf.doubt(entry)
     for layer in ("similar", "adaptive"):
         shelf.auditor.agreed[layer] = Evidence()
+    for generaliser in shelf.generalisers.values():
+        generaliser.off_path = OffPath()
 
 
 def _lead_for(record: Evidence, budget: float) -> float:

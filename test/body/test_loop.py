@@ -5,6 +5,7 @@ import pytest
 from support.bench import FAST, SLOW, TICK, Bench, Rover
 
 from scp_body import Priority, RefusedError, ToolCall, tool
+from scp_body.brains.base import Thought
 from scp_body.records import Outcome
 
 STOP = ToolCall("stop")
@@ -238,3 +239,13 @@ def test_a_tool_that_raises_is_a_failure_and_its_lesson_goes():
     assert outcomes(body) == [False] * 3
     assert body.standing == STOP
     assert body.local_memory.lesson_ids() == []
+
+
+def test_an_audit_whose_answer_cannot_be_kept_still_ends_the_lesson_that_it_contradicts():
+    said = [FAST]
+    bench = Bench(lambda _: said.pop() if said else Thought(SLOW, used_others=True), delay=0.1)
+    body = bench.add()
+    bench.run(30)
+    assert body.local_memory.lesson_ids() == []
+    assert body.moves[-1] == SLOW
+    assert body.stats()["memory"]["measured_error"] == 1

@@ -106,7 +106,7 @@ def test_in_a_long_queue_bodies_with_the_same_lessons_share_a_fit(monkeypatch):
     monkeypatch.setattr(worker, "_run", lambda job: fitted.append(job) or job.ids)
 
     def ask(name, lessons):
-        job = Job(list(lessons), [], [], [], 1, [1.0], None, "stop", 0.05)
+        job = Job(list(lessons), [(ord(each),) for each in lessons], [], [], 1, [1.0], None, "stop", 0.05)
         models[name] = worker.fit(job, set(lessons).issuperset)
 
     holdings = {**dict.fromkeys(range(20), "abc"), "picky": "ac", "other task": "xyz"}

@@ -264,3 +264,13 @@ def test_weights_thresholds_and_exploration_have_their_effect():
     )
     with pytest.raises(InputError, match="k is 0"):
         PatternStore(k=0)
+
+
+def test_an_outcome_that_comes_thousands_of_decisions_later_still_counts():
+    body = lockstep()
+    run(body, situations(300), slope)
+    first = {"x": 0.5, "y": 0.5, "z": 0.0}
+    assert (body.decide_locally(first) or body.decide_locally(first)).source == "adaptive"
+    run(body, situations(3000, 1), slope)
+    body.report(first, False)
+    assert body.stats()["memory"]["total_failures"] == 1

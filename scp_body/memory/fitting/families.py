@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
@@ -122,7 +123,7 @@ def smooth(
     folds, best = folds_of(len(squared), 30), (math.inf, 0.0, targets, targets)
     for sharpness in sharpnesses:
         decay = -sharpness / typical
-        inverse = np.linalg.inv(np.exp(decay * squared) + RIDGE * np.eye(len(squared)))
+        inverse = _inverse(np.exp(decay * squared) + RIDGE * np.eye(len(squared)))
         weights, missed = inverse @ targets, np.zeros_like(targets)
         for fold in np.unique(folds):
             out = np.flatnonzero(folds == fold)
@@ -131,6 +132,12 @@ def smooth(
             break
         best = (loss, decay, weights, targets - missed)
     return best[1:]
+
+
+def _inverse(kernel: np.ndarray) -> np.ndarray:
+    """Of a positive definite matrix, which takes half the time of a general one."""
+    lower = lapack.dpotri(lapack.dpotrf(kernel, lower=True)[0], lower=True)[0]
+    return lower + np.tril(lower, -1).T
 
 
 def neighbours(points: np.ndarray, classes: np.ndarray, stretch: np.ndarray) -> Candidate:

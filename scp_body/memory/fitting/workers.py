@@ -10,17 +10,35 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from weakref import WeakKeyDictionary
 
-from scp_body.clock import REAL_CLOCK, Timer
-from scp_body.memory.fitting.job import Job
-from scp_body.memory.model import Model
+from scp_body.clock import REAL_CLOCK, Clock, Timer
+from scp_body.memory.fitting.job import Fitted, Job
 
 IDLE_LIFE = 20.0
 """Seconds. Starting again costs a second or two of imports."""
 LONG_QUEUE = 8
 """Jobs. In a longer queue, bodies that have the same lessons take one another's models."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+Holds = Callable[[Iterable[str]], bool]
+"""Whether the one who wants a fit trusts some lessons."""
+Recent = deque[tuple[Job, Fitted]]
+_IN_LOCKSTEP: WeakKeyDictionary[Clock, Recent] = WeakKeyDictionary()
+
+
+def fit_in_lockstep(job: Job, holds: Holds, clock: Clock) -> Fitted:
+    """Fit here and now. Bodies on one clock that have the same lessons take one another's models."""
+    from scp_body.memory.fitting.fit import fit
+
+    recent = _IN_LOCKSTEP.setdefault(clock, deque(maxlen=4))
+    if not (fitted := _already_done(recent, job, holds)):
+        recent.appendleft((job, fitted := fit(job)))
+    return fitted
+
+
+def _already_done(recent: Recent, job: Job, holds: Holds) -> Fitted | None:
+    return next((fitted for done, fitted in recent if done.covers(job) and holds(done.ids)), None)
 
 
 class Worker:
@@ -31,31 +49,30 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._idle: Timer | None = None
         self._queue: dict[int, Job] = {}
-        self._recent: deque[tuple[Job, Model]] = deque(maxlen=4)
+        self._recent: Recent = deque(maxlen=4)
         self._crowded = False
         self.users = 0
 
-    def fit(self, job: Job, holds: Callable[[list[str]], bool]) -> Model:
-        """Blocks, so it is called off the tick. `holds` says whether the caller trusts some lessons."""
+    def fit(self, job: Job, holds: Holds) -> Fitted:
+        """Blocks, so it is called off the tick."""
         self._queue[id(job)] = job
         self._crowded |= len(self._queue) > LONG_QUEUE
         try:
             with self._lock:
                 if not self._crowded:
                     return self._run(job)
-                for done, model in self._recent:
-                    if done.covers(job) and holds(done.ids):
-                        return model
+                if fitted := _already_done(self._recent, job, holds):
+                    return fitted
                 queue = reversed(list(self._queue.values()))
                 newest = next((other for other in queue if other.covers(job) and holds(other.ids)), job)
-                self._recent.appendleft((newest, model := self._run(newest)))
-                return model
+                self._recent.appendleft((newest, fitted := self._run(newest)))
+                return fitted
         finally:
             del self._queue[id(job)]
             if not self._queue:
                 self._crowded = False
 
-    def _run(self, job: Job) -> Model:
+    def _run(self, job: Job) -> Fitted:
         if self._idle:
             self._idle.cancel()
         if self._process is None or self._process.poll() is not None:
@@ -108,7 +125,7 @@ def serve() -> None:
         while True:
             job = pickle.load(jobs)
             try:
-                result: Model | str = fit(job)
+                result: Fitted | str = fit(job)
             except Exception as error:
                 result = repr(error)
             pickle.dump(result, results)
