@@ -1,6 +1,7 @@
 """Each limit of docs/limits.md, in a process with capped memory: just under it, and far past it."""
 
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -163,7 +164,9 @@ def cost(read, size):
     """CPU seconds, and the process's peak memory so far in MiB."""
     start = time.process_time()
     read(size)
-    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not getrusage's peak, which starts at that of the parent process.
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    return time.process_time() - start, int(peak) / 1024
 
 
 def try_capped(name):
