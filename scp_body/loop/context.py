@@ -26,6 +26,9 @@ from scp_body.trail import refusal_entry
 log = logging.getLogger("scp_body")
 STILL_TICKING = 1.0
 """Seconds without a tick, beyond its period, after which a body counts as not running."""
+WARN_AGAIN_AFTER = 60.0
+MOST_WARNINGS = 20
+"""Within that many seconds. A log that nobody reads fills up, and would then hold up the tick."""
 
 
 @dataclass(eq=False)
@@ -52,7 +55,7 @@ class Context:
         self._ticker = 0
         self._ticking_until = float("-inf")
         self._for_tick: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
-        self._last_warning = ""
+        self._warnings: deque[tuple[float, str]] = deque()
         self._watching_ticks = False
 
     def next_id(self) -> str:
@@ -100,9 +103,12 @@ class Context:
         )
 
     def warn(self, text: str, error: BaseException | None = None) -> None:
-        """Log a problem, but not again on each tick that it lasts."""
-        if text != self._last_warning:
-            self._last_warning = text
+        """Log a problem, but one that lasts only now and then, and never a flood of them."""
+        now, recent = self.clock.now(), self._warnings
+        while recent and now - recent[0][0] > WARN_AGAIN_AFTER:
+            recent.popleft()
+        if len(recent) < MOST_WARNINGS and all(text != said for _, said in recent):
+            recent.append((now, text))
             log.warning("%s: %s", self.manifest.body, text, exc_info=error)
 
     def on_tick(self, job: Callable[..., object], *arguments: Any) -> None:

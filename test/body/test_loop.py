@@ -249,3 +249,15 @@ def test_an_audit_whose_answer_cannot_be_kept_still_ends_the_lesson_that_it_cont
     assert body.local_memory.lesson_ids() == []
     assert body.moves[-1] == SLOW
     assert body.stats()["memory"]["measured_error"] == 1
+
+
+def test_a_tick_that_fails_in_ever_new_words_does_not_flood_the_log(caplog):
+    class Flaky(Rover):
+        def sense(self):
+            raise OSError(f"no reading at {self.clock.now()}")
+
+    bench = Bench()
+    body = bench.add(cls=Flaky)
+    bench.run(10)
+    assert body.stats()["tick_errors"] == 600
+    assert 0 < len(caplog.records) <= 20
