@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import inspect
-import math
 import re
-import sys
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, TypeVar, cast, get_type_hints, overload
 
 from scp_body.decision import Decision, ToolCall, as_call
 from scp_body.errors import InputError, unknown
 from scp_body.messages import ToolSpec
-from scp_body.situation import MAX_DEPTH
+from scp_body.schema_check import check_schema, check_value
 
 F = TypeVar("F", bound=Callable[..., Any])
 NAME = re.compile(r"[A-Za-z0-9_]{1,64}")
@@ -55,6 +52,7 @@ class Tool:
         name = self.spec.name
         if not NAME.fullmatch(name):
             raise InputError(f"tool name {name!r} must be 1 to 64 letters, digits or underscores")
+        check_schema(self.spec.parameters, f"tool {name}")
         if self.safe and (self.needs_approval or self.spec.parameters.get("required")):
             raise InputError(f"{name} is the safe tool, so it can need neither arguments nor approval")
 
@@ -99,12 +97,16 @@ def _declared(name: str, method: Callable[..., Any], **mark: bool) -> Tool:
             parameters=[each.replace(kind=each.KEYWORD_ONLY) for each in signature.parameters.values()]
         )
         schema = TypeAdapter(cast(Any, typed)).json_schema()
+        definitions = schema.pop("$defs", {})
+        parameters = _inline(schema, definitions)
+    except RecursionError:
+        raise InputError(
+            f"tool {name}: the type of an argument contains itself; spell out its levels"
+        ) from None
     except (NameError, PydanticUserError) as error:
         raise InputError(f"tool {name}: its arguments' types cannot be told to a brain: {error}") from None
-    definitions = schema.pop("$defs", {})
-    spec = ToolSpec(name, inspect.getdoc(method) or "", _inline(schema, definitions))
-    # Enums and models arrive as plain data, and the method expects their own types.
-    return Tool(spec, validate_call(typed) if definitions else method, **mark)
+    # Arguments arrive as plain data, and the method expects its own types and defaults.
+    return Tool(ToolSpec(name, inspect.getdoc(method) or "", parameters), validate_call(typed), **mark)
 
 
 def _inline(schema: Any, definitions: Mapping[str, Any]) -> Any:
@@ -154,93 +156,9 @@ class Toolbox:
         call = as_call(decision)
         spec = self.specs.get(call.tool)
         if spec is not None:
-            _check(spec.parameters, call.arguments, call.tool)
+            check_value(spec.parameters, call.arguments, call.tool)
         elif self.specs:
             raise UnknownToolError(unknown("tool", call.tool, self.specs))
         elif call.arguments:
-            _check({}, call.arguments, call.tool)
+            check_value({}, call.arguments, call.tool)
         return call
-
-
-_TYPES: dict[str, Callable[[Any], bool]] = {
-    "number": lambda value: type(value) is float or (isinstance(value, Real) and not isinstance(value, bool)),
-    "integer": lambda value: isinstance(value, Integral) and not isinstance(value, bool),
-    "string": lambda value: isinstance(value, str),
-    "boolean": lambda value: isinstance(value, bool),
-    "array": lambda value: isinstance(value, (list, tuple)),
-    "object": lambda value: isinstance(value, Mapping),
-    "null": lambda value: value is None,
-}
-_BOUNDS: dict[str, tuple[str, Callable[[Any, Any], bool]]] = {
-    "minimum": ("at least", lambda value, bound: value >= bound),
-    "maximum": ("at most", lambda value, bound: value <= bound),
-    "exclusiveMinimum": ("above", lambda value, bound: value > bound),
-    "exclusiveMaximum": ("below", lambda value, bound: value < bound),
-    "multipleOf": ("a multiple of", lambda value, step: abs(math.remainder(value, step)) < 1e-9),
-    "minLength": ("of a length of at least", lambda value, bound: len(value) >= bound),
-    "maxLength": ("of a length of at most", lambda value, bound: len(value) <= bound),
-    "minItems": ("of a length of at least", lambda value, bound: len(value) >= bound),
-    "maxItems": ("of a length of at most", lambda value, bound: len(value) <= bound),
-    "pattern": ("of the form", lambda value, pattern: re.search(pattern, value) is not None),
-    "const": ("exactly", lambda value, only: _same(value, only)),
-    "enum": ("one of", lambda value, choices: any(_same(value, choice) for choice in choices)),
-    "type": ("of type", lambda value, name: _TYPES[name](value)),
-}
-
-
-def _same(value: Any, other: Any) -> bool:
-    return bool(value == other) and isinstance(value, bool) == isinstance(other, bool)
-
-
-def _check(schema: Mapping[str, Any], value: Any, path: str, depth: int = 0) -> None:
-    """Hold a value to a schema. This runs on the tick, where a general validator is too slow."""
-    if depth > MAX_DEPTH:
-        raise InputError(f"{path:.60} is nested deeper than the limit of {MAX_DEPTH}")
-    if "anyOf" in schema:
-        _check_any(schema["anyOf"], value, path, depth)
-    for keyword, bound in schema.items():
-        if keyword in _BOUNDS:
-            wording, holds = _BOUNDS[keyword]
-            try:
-                kept = holds(value, bound)
-            except (TypeError, KeyError, OverflowError, ValueError):
-                kept = False
-            if not kept:
-                raise InputError(f"{path} is {value!r:.60}; it must be {wording} {bound!r}")
-    if isinstance(value, str):
-        return
-    if isinstance(value, (float, Real)):
-        if not abs(cast(float, value)) <= sys.float_info.max:
-            raise InputError(f"{path} is {value!r:.60}; it must be a finite number")
-    elif isinstance(value, Mapping):
-        _check_fields(schema, value, path, depth + 1)
-    elif isinstance(value, (list, tuple)):
-        leading = schema.get("prefixItems", ())
-        for index, item in enumerate(value):
-            wanted = leading[index] if index < len(leading) else schema.get("items", {})
-            _check(wanted, item, f"{path}[{index}]", depth + 1)
-
-
-def _check_any(choices: Iterable[Mapping[str, Any]], value: Any, path: str, depth: int) -> None:
-    reasons = []
-    for choice in choices:
-        try:
-            return _check(choice, value, path, depth)
-        except InputError as error:
-            reasons.append(str(error))
-    raise InputError(", or else ".join(reasons))
-
-
-def _check_fields(schema: Mapping[str, Any], fields: Mapping[str, Any], path: str, depth: int) -> None:
-    declared = schema.get("properties")
-    for name in schema.get("required", ()):
-        if name not in fields:
-            raise InputError(f"{path} needs the argument {name!r}")
-    for name, value in fields.items():
-        if declared is None:
-            rest = schema.get("additionalProperties")
-            _check(rest if isinstance(rest, Mapping) else {}, value, f"{path}.{name}", depth)
-        elif name in declared:
-            _check(declared[name], value, f"{path}.{name}", depth)
-        else:
-            raise InputError(f"{path}: {unknown('argument', name, declared)}")
