@@ -9,7 +9,6 @@ shadow, at rest or not active is never taken for moving.
 
 from __future__ import annotations
 
-import json
 import logging
 import math
 import time
@@ -21,6 +20,7 @@ from rclpy.node import Node
 from scp_msgs.msg import Heartbeat
 
 from scp_body.bindings.carrier import Port
+from scp_body.json_text import MAX_BYTES, parse_message
 from scp_body.ros.drivers.callers import Canceller
 from scp_body.ros.drivers.outlet import HEARTBEATS, Outlet
 from scp_body.ros.qos import QUEUE
@@ -75,7 +75,7 @@ class Watchdog(Node):
 
     def _prepare(self, ward: Ward, stop: str) -> None:
         """Connect now: discovery takes too long to begin when the body has already gone."""
-        data = json.loads(stop)
+        data = parse_message(stop, 8 * MAX_BYTES)
         commands = [(Port(*port), fields) for port, fields in data["commands"]]
         for port, _ in commands:
             if port not in self._outlets:
