@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import logging
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from scp_body.decision import Answer, Decision, Source, Why
+from scp_body.memory.islands import bounded
 from scp_body.memory.model import Model, Prediction
 from scp_body.memory.off_path import OffPath
 from scp_body.memory.reading import Layout, Values
@@ -53,14 +53,16 @@ class Generaliser:
     def guess(self, values: Values) -> Answer | None:
         """The model's answer whatever its record or, before there is a model, the nearest lesson's."""
         model, count = self.model, self.layout.numbers
-        if not all(map(math.isfinite, values[:count])):
+        if self.layout.unusable(values):
             return None
         if model is not None and not self._outdated:
-            return self._answer(model, "guess", model.predict(values))
+            return self._answer(model, "guess", model.predict(model.place_anyhow(values)))
         alike = [entry for entry in self.refits.newest(GUESS_FROM) if entry.values[count:] == values[count:]]
         if not alike:
             return None
-        numbers = np.array([entry.values[:count] for entry in alike] + [values[:count]], float)
+        numbers = np.array(
+            [list(map(bounded, row[:count])) for row in (*(each.values for each in alike), values)]
+        )
         gaps = np.abs(numbers[:-1] - numbers[-1]) / np.maximum(np.ptp(numbers, axis=0), 1e-300)
         lesson = alike[int(gaps.sum(1).argmin())].lesson
         return Answer(lesson.decision, 0.0, "guess", Why("the nearest lesson", lesson.origin, (lesson.id,)))
@@ -119,7 +121,7 @@ class Generaliser:
         """Start from a stored model. It is only a cache, so one that does not work is fitted anew."""
         try:
             model, met = Model.from_data(data["model"]), list(map(tuple, data["met"]))
-            model.predict(self.refits.newest(GUESS_FROM)[0].values)
+            model.predict(model.place_anyhow(next(iter(self.layout.entries))))
             self.off_path.load(data.get("off_path", {}))
             self.refits.news = max(0, len(self.layout.entries) - data["lessons"])
         except Exception as error:

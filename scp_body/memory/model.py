@@ -5,12 +5,13 @@ from __future__ import annotations
 import base64
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
 from scp_body.decision import Decision, decision_from_data, decision_to_data
+from scp_body.memory.islands import Islands, bounded, close_gaps
 from scp_body.memory.reading import Values
 
 FARTHEST_MARGIN = 3.0
@@ -52,6 +53,7 @@ class Model:
     safe_margins: list[float]
     safe_spent: list[float]
     arrays: dict[str, np.ndarray]
+    islands: Islands = field(default_factory=list)
 
     def __post_init__(self) -> None:
         arrays = self.arrays
@@ -72,12 +74,25 @@ class Model:
         self._high = (self._centre + self._reach).tolist()
         self._size = math.sqrt(self._stretch_squared.sum()) or 1.0
 
-    def within(self, values: Values) -> bool:
-        """Whether each number is near its lessons' range, and each category has lessons enough."""
-        for low, value, high in zip(self._low, values, self._high, strict=False):
+    def place(self, values: Values) -> Values | None:
+        """The values as `predict` takes them. None unless each is near its lessons', or among them."""
+        placed = close_gaps(values, self.islands) if self.islands else values
+        if placed is None:
+            return None
+        for low, value, high in zip(self._low, placed, self._high, strict=False):
             if not low <= value <= high:
-                return False
-        return not self._columns or all(map(dict.__contains__, self._columns, values[self._numbers :]))
+                return None
+        known = not self._columns or all(map(dict.__contains__, self._columns, values[self._numbers :]))
+        return placed if known else None
+
+    def place_anyhow(self, values: Values) -> Values:
+        """For a guess: a number that is far from its lessons' is taken for the nearest that is not."""
+        numbers = list(map(bounded, values[: self._numbers]))
+        for index, found in self.islands:
+            nearest = (min(max(numbers[index], low), high) for low, high, _, _ in found)
+            numbers[index] = min(nearest, key=lambda each: abs(each - numbers[index]))
+        placed = close_gaps(tuple(numbers), self.islands) or ()
+        return (*map(min, map(max, placed, self._low), self._high), *values[self._numbers :])
 
     def predict(self, values: Values) -> Prediction:
         numbers = self._numbers
@@ -106,7 +121,7 @@ class Model:
 
     def distance(self, one: Values, other: Values) -> float:
         """Between the numbers of two situations, in the unit of the anchors."""
-        count = self._numbers
+        count, one, other = self._numbers, self.place_anyhow(one), self.place_anyhow(other)
         gaps = np.subtract(one[:count], other[:count], dtype=float) * self._scale
         return math.sqrt((gaps * gaps).dot(self._stretch_squared[:count]))
 
@@ -153,7 +168,7 @@ class Model:
         return margin, next((at for at, spent in safe_steps if spent <= allowed), math.inf)
 
     def to_data(self) -> dict[str, Any]:
-        data = {field.name: getattr(self, field.name) for field in fields(self)}
+        data = {each.name: getattr(self, each.name) for each in fields(self)}
         data["decisions"] = [decision_to_data(decision) for decision in self.decisions]
         data["arrays"] = {
             name: [array.dtype.str, array.shape, base64.b64encode(array.tobytes()).decode()]

@@ -78,7 +78,7 @@ class Refits:
 
     def newest(self, count: int) -> list[Entry]:
         """Those of the last `count` lessons that a model may rest on."""
-        return self._fit_for_use(self._entries[-count:])
+        return list(filter(self._terms.table.serves, self._entries[-count:]))
 
     def finished(self) -> Fitted | None:
         """What the fit under way has found, once and when it is done."""
@@ -103,7 +103,7 @@ class Refits:
         return (urgent or enough_news) and enough_lessons and free
 
     def start(self) -> bool:
-        """Begin a fit. Returns False where too few lessons are fit for one."""
+        """Begin a fit. Returns False where too few lessons are left for one."""
         terms, entries, self.news = self._terms, self._sample(), 0
         if len(entries) < FIRST_FIT:
             return False
@@ -129,20 +129,14 @@ class Refits:
         older = len(entries) - half
         if older > half:
             entries = [entries[index * older // half] for index in range(half)] + entries[older:]
-        return self._fit_for_use(entries)
-
-    def _fit_for_use(self, entries: list[Entry]) -> list[Entry]:
-        return [entry for entry in entries if self._terms.table.serves(entry) and self._finite(entry.values)]
-
-    def _finite(self, values: Values) -> bool:
-        return all(-1e150 < number < 1e150 for number in values[: self._layout.numbers])
+        return list(filter(self._terms.table.serves, entries))
 
     def _job(self, entries: list[Entry], met: list[Values], agreement: Agreement, family: str) -> Job:
         return Job(
             ids=[entry.lesson.id for entry in entries],
             rows=[entry.values for entry in entries],
             accepted=[(entry.lesson.decision, *entry.lesson.also_ok) for entry in entries],
-            met=list(filter(self._finite, met)),
+            met=met,
             numbers=self._layout.numbers,
             weights=[feature.weight for feature in self._layout.features],
             agreement=agreement,

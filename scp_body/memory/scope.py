@@ -33,9 +33,9 @@ class Scope:
     def predict(self, values: Values) -> tuple[Prediction, bool] | None:
         """The model's prediction if it is sure and near a lesson, and whether it keeps to the path."""
         model = self.model
-        if not model.within(values):
+        if (placed := model.place(values)) is None:
             return None
-        prediction = model.predict(values)
+        prediction = model.predict(placed)
         chosen, margin, over_safe, _, distances = prediction
         if margin < self.margin or over_safe < self.safe_margin:
             return None

@@ -9,6 +9,7 @@ from collections.abc import Hashable
 
 from scp_body.decision import Answer, Why
 from scp_body.memory.agreement import Agreement
+from scp_body.memory.islands import bounded
 from scp_body.memory.reading import Layout, Values
 from scp_body.memory.table import Entry
 
@@ -48,7 +49,7 @@ class Neighbourhood:
             for key in self._keys(values, (-1, 1))
             for entry in self._cells.get(key, ())
             if not entry.doubted
-            and all(abs(entry.values[index] - values[index]) <= step for index, step in self._steps)
+            and all(abs(_gap(entry.values, values, index)) <= step for index, step in self._steps)
         ]
         if not near:
             return None
@@ -71,7 +72,7 @@ class Neighbourhood:
     def _keys(self, values: Values, sides: tuple[int, ...]) -> list[Hashable]:
         """A cell is two steps wide, so all that is within a step lies in two cells a feature."""
         spans = (
-            [math.floor(min(max((values[index] + side * step) / (2 * step), -1e18), 1e18)) for side in sides]
+            [math.floor(bounded((bounded(values[index]) + side * step) / (2 * step))) for side in sides]
             for index, step in self._steps[:GRID_FEATURES]
         )
         equal = tuple([values[index] for index in self._equal])
@@ -81,8 +82,16 @@ class Neighbourhood:
         """As a share of the ranges. A feature with none counts as a hundred steps wide."""
         gaps = [
             feature.weight
-            * (one[index] - other[index])
+            * _gap(one, other, index)
             / (feature.range[1] - feature.range[0] if feature.range else 100 * step)
             for (index, feature), (_, step) in zip(self._loose, self._steps, strict=True)
         ]
         return math.hypot(*gaps) / math.sqrt(len(gaps))
+
+
+def _gap(one: Values, other: Values, index: int) -> float:
+    """Between two infinities there is none."""
+    try:
+        return 0.0 if one[index] == other[index] else float(one[index] - other[index])
+    except OverflowError:
+        return math.inf

@@ -11,6 +11,9 @@ import sklearn
 
 from scp_body.memory.fitting.contest import Contest
 from scp_body.memory.fitting.job import Change, Fitted, Job
+from scp_body.memory.fitting.points import FEWEST_FOR_CATEGORY
+from scp_body.memory.islands import FARTHEST, Islands, close_gaps, find_islands, inhabited
+from scp_body.memory.reading import Values
 from scp_body.memory.scope import ALONG_A_PATH
 
 NEWEST = 80
@@ -24,10 +27,24 @@ DEVIATIONS = 3.0
 def fit(job: Job) -> Fitted:
     with warnings.catch_warnings(), sklearn.config_context(assume_finite=True):
         warnings.simplefilter("ignore")
-        contest = Contest(job)
+        islands = find_islands(job.rows, job.numbers)
+        contest = Contest(
+            replace(job, rows=_placed(job.rows, job, islands), met=_placed(job.met, job, islands))
+        )
         model = contest.model()
+        model.islands = inhabited(islands, job.rows, FEWEST_FOR_CATEGORY)
         # Along a path, the newest lessons foretell each other for no better reason than that they are near.
         return model, _change_in(contest) if model.independence >= ALONG_A_PATH else None
+
+
+def _placed(rows: list[Values], job: Job, islands: Islands) -> list[Values]:
+    """Those that a model can place: all the lessons, but maybe not every situation that was met."""
+    closed = (close_gaps(row, islands) for row in rows) if islands else rows
+    return [
+        row
+        for row in closed
+        if row is not None and all(abs(number) < FARTHEST for number in row[: job.numbers])
+    ]
 
 
 def _change_in(whole: Contest) -> Change | None:
