@@ -57,7 +57,7 @@ class Freshness:
                 span = (
                     feature.range[1] - feature.range[0]
                     if feature.range
-                    else self._knowledge.memory.span(name)
+                    else self._knowledge.memory.shelf.span(name)
                 )
                 allowed = max_drift * span if span else SIZE_SHARE * abs(before[key])
                 if gap <= max(allowed, feature.resolution or 0.0):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -22,7 +22,6 @@ from scp_body.memory.reading import Layout, Values
 from scp_body.memory.shelf import Shelf
 from scp_body.memory.stats import memory_stats
 from scp_body.messages import Manifest
-from scp_body.newest import Newest
 from scp_body.records import Lesson, Removal, StoredEvidence, new_id
 from scp_body.situation import Situation, same, snapshot
 from scp_body.storage import Storage
@@ -31,8 +30,6 @@ OnAudit = Callable[[Situation, Answer], "Answer | None"]
 """Has the brain check an answer. Returns the answer if it is to be used meanwhile."""
 CONFIRM_AT = 16
 """Until the brain has shown that it repeats itself, a lesson that is used this often is audited."""
-REPORTABLE, REPORTABLE_TICKING = 10_000, 256
-"""How many of the last answers from a model or a neighbour a report can still find."""
 SAVE_EVERY = 64
 """Outcomes between two saves of the evidence."""
 
@@ -62,7 +59,6 @@ class LocalMemory:
         self._rng = rng or random.Random(0)
         self._budget = check_budget(error_budget)
         self._running = self._closed = False
-        self._served: Newest[Hashable, Answer] = Newest(REPORTABLE)
         self._withheld: Situation | None = None
         self._loading: Future[Shelf] | None = None
         self._meanwhile: deque[Callable[[], object]] = deque()
@@ -91,8 +87,8 @@ class LocalMemory:
 
     @running.setter
     def running(self, running: bool) -> None:
-        self._running = self.shelf.terms.running = running
-        self._served.size = REPORTABLE_TICKING if running else REPORTABLE
+        self._running = running
+        self.shelf.set_running(running)
 
     def lookup(
         self, situation: Situation, on_audit: OnAudit | None = None, near_only: bool = False
@@ -113,11 +109,9 @@ class LocalMemory:
             layout, values = shelf.reader.read(features)
             entry = layout.entries.get(values)
         if entry is None:
-            answer = shelf.inexact(layout, values, near_only)
-            if answer is None:
+            if (answer := shelf.inexact(layout, values, near_only)) is None:
                 shelf.note_miss(layout.unusable(values))
                 return None
-            self._served[_place(layout, values)] = answer
         elif entry.doubted or (entry.lead < shelf.needed_lead and entry.lesson.origin != "human"):
             shelf.note_miss()
             return None
@@ -128,11 +122,8 @@ class LocalMemory:
             answer = entry.answer or entry.exact()
         auditor.served += 1
         shelf.confidence += answer[1]
-        if (
-            (auditor.served > auditor.due_at or options.exploration_rate)
-            and on_audit
-            and self._audits(answer)
-        ):
+        may_audit = auditor.served > auditor.due_at or options.exploration_rate
+        if may_audit and on_audit and self._audits(answer):
             return on_audit(situation, answer)
         return answer
 
@@ -199,10 +190,8 @@ class LocalMemory:
             self._review()
 
     def report(self, situation: Situation, success: bool) -> None:
-        """Judge the answer last served for this situation or, with none, its own lesson."""
-        layout, values = self._read(situation)
-        entry = layout.entries.get(values)
-        if answer := entry.exact() if entry else self._served.get(_place(layout, values)):
+        place = self._read(situation)
+        if answer := self.shelf.last_answer(*place):
             self.judge(situation, answer, success)
 
     def judge(self, situation: Situation, answer: Answer, success: bool) -> None:
@@ -226,23 +215,11 @@ class LocalMemory:
     def agree(self, one: Decision, other: Decision) -> bool:
         return self.shelf.agreement.agree(one, other)
 
-    def span(self, name: str) -> float | None:
-        """The width of a feature's range among the lessons; for a list, that of its widest item."""
-        spans = [
-            1 / scale
-            for layout, generaliser in self.shelf.generalisers.items()
-            if generaliser.model
-            for each, scale in zip(layout.names, generaliser.model.arrays["scale"].tolist(), strict=False)
-            if scale and each.partition("[")[0] == name
-        ]
-        return max(spans, default=None)
-
     def lesson_ids(self) -> list[str]:
         return list(self.shelf.table.by_id)
 
-    def lessons(self, ids: Iterable[str] | None = None) -> list[Lesson]:
-        by_id = self.shelf.table.by_id
-        return [by_id[identity].lesson for identity in (by_id if ids is None else ids) if identity in by_id]
+    def lessons(self) -> list[Lesson]:
+        return [entry.lesson for entry in self.shelf.table]
 
     def evidence(self) -> StoredEvidence:
         return persistence.evidence_of(self.shelf, self.manifest.body, self.clock.wall())
@@ -256,7 +233,6 @@ class LocalMemory:
     def set_task(self, task: str) -> None:
         """Let this task's lessons rest, and take up another's. Nothing is answered while they load."""
         self._save()
-        self._served.clear()
         self._take_up(self._new_shelf(task))
         load = partial(persistence.load, self._new_shelf(task), self.storage, self.manifest.body)
         loading = self._loading = Future()
@@ -308,7 +284,8 @@ class LocalMemory:
         return Shelf(task, self.manifest, self._options, self.clock, self._rng, self._models.save_new)
 
     def _take_up(self, shelf: Shelf) -> None:
-        self.shelf, shelf.terms.running = shelf, self._running
+        self.shelf = shelf
+        shelf.set_running(self._running)
         shelf.terms.on_change = partial(trust.take_change, shelf)
         self._learning = Learning(shelf, self.storage, self.clock, lambda removal: self.on_removal(removal))
         self._review()
@@ -329,8 +306,3 @@ class LocalMemory:
             self.storage.put(self.evidence())
             for generaliser in self.shelf.generalisers.values():
                 self._models.save(self.shelf, generaliser, off_tick=self._running and not self._closed)
-
-
-def _place(layout: Layout, values: Values) -> Hashable:
-    """What tells one situation from another. A wide one is not kept whole."""
-    return layout, values if len(values) <= 32 else hash(values)

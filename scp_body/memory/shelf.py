@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 from scp_body.clock import Clock
 from scp_body.decision import Answer, Decision
@@ -26,6 +26,8 @@ from scp_body.records import Lesson
 from scp_body.situation import Situation
 
 MOST_FAILING = 64
+REPORTABLE, REPORTABLE_TICKING = 10_000, 256
+"""How many of the last answers from a model or a neighbour a report can still find."""
 
 
 class Shelf:
@@ -58,6 +60,7 @@ class Shelf:
         """The records of the lessons that have lately failed, which outlive a restart."""
         self.needed_lead = 1.0
         self.closed_layers: set[str] = set()
+        self._served: Newest[Hashable, Answer] = Newest(REPORTABLE)
         self._neighbourhoods: dict[Layout, Neighbourhood] = {}
         self._on_model = on_model
 
@@ -71,9 +74,20 @@ class Shelf:
         if answer is None or (self.setbacks and self.setbacks.times((layout, values), answer.decision)):
             return None
         if near_only and answer.source == "adaptive":
-            near = (answer.why.distance or 0.0) <= 1 - self.options.similarity_threshold
-            return answer._replace(source="similar") if near else None
+            if (answer.why.distance or 0.0) > 1 - self.options.similarity_threshold:
+                return None
+            answer = answer._replace(source="similar")
+        self._served[_place(layout, values)] = answer
         return answer
+
+    def last_answer(self, layout: Layout, values: Values) -> Answer | None:
+        """What a report on this situation is about: its own lesson, or else what was last served in it."""
+        entry = layout.entries.get(values)
+        return entry.exact() if entry else self._served.get(_place(layout, values))
+
+    def set_running(self, running: bool) -> None:
+        self.terms.running = running
+        self._served.size = REPORTABLE_TICKING if running else REPORTABLE
 
     def note_miss(self, nan_feature: str = "") -> None:
         self.counts["misses"] += 1
@@ -172,9 +186,25 @@ class Shelf:
             self.counts["evictions"] += 1
             self.remove(self.table.least_useful())
 
+    def span(self, name: str) -> float | None:
+        """The width of a feature's range among the lessons; for a list, that of its widest item."""
+        spans = [
+            1 / scale
+            for layout, generaliser in self.generalisers.items()
+            if generaliser.model
+            for each, scale in zip(layout.names, generaliser.model.arrays["scale"].tolist(), strict=False)
+            if scale and each.partition("[")[0] == name
+        ]
+        return max(spans, default=None)
+
     def label(self, decision: Decision) -> str:
         return str(self.agreement.split(decision)[0])
 
 
 def _precedence(lesson: Lesson) -> tuple[bool, float]:
     return lesson.origin == "human", lesson.created
+
+
+def _place(layout: Layout, values: Values) -> Hashable:
+    """What tells one situation from another. A wide one is not kept whole."""
+    return layout, values if len(values) <= 32 else hash(values)
