@@ -22,11 +22,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.processes import PLEXA, output, plexa, python
-from harness.ros_client import own_node
+from harness.ros_client import caller, own_node
 from harness.rovers import GOAL, RULE, Rover, filled_memory, new_space, system
 from harness.script import CHECKOUT, Run, has_ros, installed, left_out, main
 from harness.tables import NONE, ms, side_by_side
-from harness.timing import timed, until
+from harness.timing import succeeds, timed, until
 
 from plexa_space.control import Client
 from scp_body import Event, ToolCall
@@ -37,8 +37,8 @@ Probe = Callable[[], float]
 FLOOR, NEWS_FLOOR = "the floor: a call that does nothing", "the floor: a message one way"
 ROWS = (
     FLOOR, "tool call, through the gate", "approval", "emergency stop", "emergency stop, one body", "status",
-    "bodies", "logs", "list lessons", "teach a rule", "forget a lesson", "escalation", "new goal", NEWS_FLOOR,
-    "event, to a listener",
+    "bodies", "logs", "list lessons", NEWS_FLOOR, "event, to a listener", "escalation", "teach a rule",
+    "forget a lesson", "new goal",
 )  # fmt: skip
 """In the order in which they are timed and shown."""
 BODY = "rover_0"
@@ -118,9 +118,7 @@ def in_python(memory: Path, bodies: int) -> Iterator[dict[str, Probe]]:
 def verbs(call: Callable[..., Any], client: Client) -> dict[str, Probe]:
     """Those of the control interface, which `call` reaches."""
     return {
-        "tool call, through the gate": probe(
-            lambda: _succeeds(call("invoke", body=BODY, tool="drive")["ok"])
-        ),
+        "tool call, through the gate": probe(lambda: succeeds(call("invoke", body=BODY, tool="drive")["ok"])),
         "approval": approving(client, lambda identity: call("approve", id=identity)),
         "emergency stop": probe(lambda: call("stop"), lambda: client.call("release")),
         "emergency stop, one body": probe(lambda: call("stop", body=BODY), lambda: client.call("release")),
@@ -134,11 +132,6 @@ def verbs(call: Callable[..., Any], client: Client) -> dict[str, Probe]:
     }
 
 
-def _succeeds(success: bool, problem: object = "the call failed") -> None:
-    if not success:
-        raise RuntimeError(problem)
-
-
 @contextmanager
 def over_ros(client: Client) -> Iterator[dict[str, Probe]]:
     """A service of its own where there is one, and else /plexa/control."""
@@ -148,42 +141,31 @@ def over_ros(client: Client) -> Iterator[dict[str, Probe]]:
 
     with python("harness.bare.services"), own_node("caller") as (node, executor):
 
-        def service(kind: Any, name: str) -> Callable[..., Any]:
-            caller = node.create_client(kind, name)
-            _succeeds(caller.wait_for_service(60), f"there is no {name}")
-
-            def call(**fields: Any) -> Any:
-                future = caller.call_async(kind.Request(**fields))
-                executor.spin_until_future_complete(future, 10)
-                response = future.result()
-                _succeeds(response and (kind is Trigger or response.success), f"{name}: {response}")
-                return response
-
-            return call
-
         def heard_after(announce: Callable[[], object]) -> float:
+            """It announces again if the first went out before the publisher had found this node."""
+
+            def age() -> list[float]:
+                announce()
+                if not ages:
+                    executor.spin_once(1.0)
+                return ages
+
             ages.clear()
-            announce()
-            return until(lambda: ages, "the news", 10, lambda: executor.spin_once(0.1))[0]
+            return until(age, "the news")[0]
+
+        def listen(kind: Any, topic: str, sent: Callable[[Any], float]) -> None:
+            node.create_subscription(kind, topic, lambda news: ages.append(time.monotonic() - sent(news)), 10)
 
         ages: list[float] = []
-        node.create_subscription(
-            Float64, "/bare/news", lambda news: ages.append(time.monotonic() - news.data), 10
-        )
-        node.create_subscription(
-            msg.Event,
-            f"/{BODY}/events",
-            lambda event: ages.append(time.monotonic() - event.payload.values[0]),
-            10,
-        )
+        listen(Float64, "/bare/news", lambda news: news.data)
+        listen(msg.Event, f"/{BODY}/events", lambda event: event.payload.values[0])
+        service = partial(caller, node, executor)
         nothing, announce = (service(Trigger, f"/bare/{name}") for name in ("nothing", "announce"))
-        invoke, control = (
-            service(srv.InvokeTool, f"/{BODY}/invoke_tool"),
-            service(srv.Control, "/plexa/control"),
-        )
-        stop_all, stop_one = (service(srv.EmergencyStop, f"/{name}/estop") for name in ("plexa", BODY))
+        stop_all = service(srv.EmergencyStop, "/plexa/estop", release=True)
+        stop_one = service(srv.EmergencyStop, f"/{BODY}/estop", release=True)
+        invoke = service(srv.InvokeTool, f"/{BODY}/invoke_tool")
+        control = service(srv.Control, "/plexa/control")
         approve, set_goal = service(srv.Approve, "/plexa/approve"), service(srv.SetGoal, "/plexa/set_goal")
-        time.sleep(1)  # DDS drops what is sent before the other end has found this one.
 
         def verb(name: str, **arguments: Any) -> Any:
             return json.loads(control(verb=name, arguments=json.dumps(arguments)).result)
@@ -231,7 +213,7 @@ def over_mcp(client: Client) -> Iterator[dict[str, Probe]]:
 
             def call(tool: str, /, **given: Any) -> None:
                 result = portal.call(session.call_tool, tool, given)
-                _succeeds(not result.is_error, result)
+                succeeds(not result.is_error, result)
 
             return call
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import time
 from typing import TYPE_CHECKING
 
-from harness.processes import plexa
+from harness.processes import eval_speed
 from harness.script import Run, main, need
 from harness.tables import Row, table
 
@@ -54,11 +53,9 @@ def speeds(run: Run) -> None:
         return figures["seconds"] / (time.process_time() - began)
 
     def typed(name: str, count: int | None, runs: int) -> float:
-        options = [f"--runs={runs}", f"--seed={run.seed}", "--json"]
+        options = [f"--runs={runs}", f"--seed={run.seed}"]
         options += [f"count:={count}"] * bool(count) + [f"--seconds={seconds}"] * bool(seconds)
-        began = time.perf_counter()
-        found = json.loads(plexa("eval", name, *options))
-        return sum(each["seconds"] for each in found["runs"]) / (time.perf_counter() - began)
+        return eval_speed(name, *options)
 
     def row(name: str, count: int | None = None) -> Row:
         scenario = load_scenario(name, {"count": count} if count else {})

@@ -100,10 +100,10 @@ def round_trip(run: Run) -> None:
             time.sleep(run.pick(8, 0.5))
             ours, floor = until(body.ask, "an answer"), until(bare.ask, "an echo")
         ratio = percentile(ours, 50) / percentile(floor, 50)
-        return hz, len(ours), median_and(99, ours), median_and(99, floor), f"{ratio:.2f}"
+        return hz, len(ours), median_and(99, ours), len(floor), median_and(99, floor), f"{ratio:.2f}"
 
     title = "An escalation that the space's rule answers, beside a bare echo. Median / p99, in ms."
-    heads = ("Questions a second", "Answers", "Plexa", "Bare rclpy", "Ratio of medians")
+    heads = ("Questions a second", "Answers", "Plexa", "Echoes", "Bare rclpy", "Ratio of medians")
     table(title, heads, map(row, run.sizes(TICK_HZ, quick=TICK_HZ)))
 
 

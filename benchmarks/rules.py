@@ -118,6 +118,7 @@ def timed(evaluate: Callable[[str, dict[str, Any]], object], questions: Question
 def speed(run: Run) -> None:
     heads = ("Rules", "Kinds", "Answered", "store", "Plain Python", "evaluate", "Original", "Times faster")
     cases = [(1, 1, True), *((count, kinds, False) for count, kinds in run.pick(SETS, SETS[:3]))]
+    row(run, 100, 1)  # The first rules load libraries.
     table("CPU time, in µs.", heads, (row(run, count, kinds, all_fire=fire) for count, kinds, fire in cases))
 
 

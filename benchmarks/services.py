@@ -16,7 +16,7 @@ from harness.child import answer_with
 from harness.processes import javascript, output, python
 from harness.script import CHECKOUT, Run, import_from, main
 from harness.tables import Row, table, us
-from harness.timing import cpu_each, timed
+from harness.timing import cpu_each, succeeds, timed
 
 import_from("examples")
 SEEN = {"plan": "paid", "writes": False, "rate": "low", "upstream": "well"}
@@ -75,8 +75,7 @@ def gateway(run: Run) -> None:
         connection.request(method, "/orders", headers={"X-API-Key": "key"})
         response = connection.getresponse()
         response.read()
-        if response.status != 200:
-            raise AssertionError(f"the gateway answered {response.status}")
+        succeeds(response.status == 200, response.status)
 
     def row(count: int) -> Row:
         times: list[list[float]] = [[], [], []]

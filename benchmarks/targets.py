@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import statistics
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import psutil
 from harness.nodes import cartpole
-from harness.processes import PLEXA, Child, cpu_seconds, megabytes, output, plexa
+from harness.processes import PLEXA, Child, cpu_seconds, eval_speed, megabytes, output, plexa
 from harness.ros_client import own_node
 from harness.script import MissingError, Run, left_out, main, need, need_ros
 from harness.tables import Row, figure, ms, percentile, table
@@ -54,16 +54,14 @@ def idle_worker(run: Run) -> Iterator[Row]:
             gap = run.rng.random()
             body.learn_from_brain({"gap": gap}, "stop" if gap < 0.5 else "go")
         body.flush()
-        (worker,) = me.children()
-        began, size = time.monotonic(), megabytes(worker)
-        first = last = cpu_seconds(worker)
-        while time.monotonic() < began + run.pick(40, 0.5):
-            try:
-                last = cpu_seconds(worker)
-            except OSError:
-                break
-            body.decide_locally({"gap": run.rng.random()})
-            time.sleep(PERIOD)
+        workers, began = me.children(), time.monotonic()
+        size = sum(map(megabytes, workers))
+        first = last = sum(map(cpu_seconds, workers))
+        with suppress(OSError):  # The worker has ended.
+            while time.monotonic() < began + run.pick(40, 0.5):
+                last = sum(map(cpu_seconds, workers))
+                body.decide_locally({"gap": run.rng.random()})
+                time.sleep(PERIOD)
         lasted, left = time.monotonic() - began, sum(map(megabytes, me.children()))
     # Its own end takes a moment of CPU, in which the system frees its memory.
     share = (last - first) / lasted
@@ -98,11 +96,7 @@ def commands(run: Run) -> Iterator[Row]:
     seconds, floor = median_time(repeats, plexa, "--help"), median_time(repeats, output, PLEXA[0], "-c", "")
     yield _judged("`plexa --help`", f"{seconds:.3f} s", f"{floor:.3f} s", "within 0.3 s", seconds <= 0.3)
     need("mujoco")
-    began = time.perf_counter()
-    found = json.loads(
-        plexa("eval", "cartpole", f"--seed={run.seed}", "--json", *run.pick((), ("--seconds=1",)))
-    )
-    speed = sum(each["seconds"] for each in found["runs"]) / (time.perf_counter() - began)
+    speed = eval_speed("cartpole", f"--seed={run.seed}", *run.pick((), ("--runs=1", "--seconds=1")))
     what = "`plexa eval cartpole`, start-up included"
     yield _judged(what, f"{speed:.0f} times real time", "", "at least 30 times", speed >= 30)
 

@@ -20,7 +20,7 @@ from harness.child import answer_with
 from harness.processes import Child, node_command, python
 from harness.script import Run, main, need
 from harness.tables import NONE, Row, median_and, table
-from harness.timing import timed, until
+from harness.timing import succeeds, timed, until
 
 from plexa_space import Space
 from scp_body import SCPBody, tool
@@ -106,8 +106,7 @@ def round_trips(run: Run) -> None:
         }
 
         def spread(request: Callable[[Any, Any], object], *clients: Any) -> str:
-            if not request(*clients):
-                raise AssertionError("the request was refused")
+            succeeds(request(*clients))
             return median_and(95, [timed(request, *clients) for _ in range(run.pick(2000, 20))])
 
         with ExitStack() as stack:

@@ -57,14 +57,18 @@ def services() -> None:
     from std_msgs.msg import Float64
     from std_srvs.srv import Trigger
 
-    def announce(_: object, response: Any) -> Any:
-        news.publish(Float64(data=time.monotonic()))
+    def nothing(_: object, response: Any) -> Any:
+        response.success = True
         return response
+
+    def announce(request: object, response: Any) -> Any:
+        news.publish(Float64(data=time.monotonic()))
+        return nothing(request, response)
 
     with _spinning("services") as node:
         answer_with(list)
         news = node.create_publisher(Float64, "/bare/news", 10)
-        node.create_service(Trigger, "/bare/nothing", lambda _, response: response)
+        node.create_service(Trigger, "/bare/nothing", nothing)
         node.create_service(Trigger, "/bare/announce", announce)
 
 

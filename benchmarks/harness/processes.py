@@ -80,6 +80,13 @@ def plexa(*arguments: object) -> str:
     return output(*PLEXA, *arguments)
 
 
+def eval_speed(*arguments: str) -> float:
+    """Times real time, for a whole `plexa eval`."""
+    began = time.perf_counter()
+    runs = json.loads(plexa("eval", *arguments, "--json"))["runs"]
+    return sum(run["seconds"] for run in runs) / (time.perf_counter() - began)
+
+
 def javascript(program: str, originals: Path, given: object = None) -> Any:
     """Run a program with node. It has `originals` and `given`, and its last line of output is JSON."""
     prelude = 'const given = JSON.parse(require("fs").readFileSync(0, "utf8"));'

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from harness.timing import succeeds, until
 
 
 @contextmanager
@@ -23,3 +25,25 @@ def own_node(name: str) -> Iterator[tuple[Any, Any]]:
         executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
+
+
+def caller(node: Any, executor: Any, kind: Any, name: str, **harmless: Any) -> Callable[..., Any]:
+    """A function that calls a service, which must succeed.
+
+    DDS drops responses until the server has found this node, so a `harmless` request is first sent
+    until one is answered.
+    """
+    client = node.create_client(kind, name)
+
+    def send(seconds: float, fields: dict[str, Any]) -> Any:
+        future = client.call_async(kind.Request(**fields))
+        executor.spin_until_future_complete(future, seconds)
+        return future.result()
+
+    def call(**fields: Any) -> Any:
+        response = send(60, fields)
+        succeeds(response and response.success, (name, response))
+        return response
+
+    until(lambda: client.wait_for_service(1) and send(1, harmless), name)
+    return call

@@ -59,3 +59,9 @@ def until(
             raise TimeoutError(f"waited {seconds:g} s for {what}")
         pause()
     return value
+
+
+def succeeds(success: object, problem: object = "the call failed") -> None:
+    """A call that failed must not be timed as one that worked."""
+    if not success:
+        raise RuntimeError(problem)
