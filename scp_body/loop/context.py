@@ -120,6 +120,11 @@ class Context:
             self._run_if_ticks_end()
 
     @property
+    def next_tick(self) -> float:
+        """The steady time at which it is due."""
+        return self._ticking_until - STILL_TICKING
+
+    @property
     def ticking(self) -> bool:
         return not self.closed and self.clock.now() <= self._ticking_until
 

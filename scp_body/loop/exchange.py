@@ -15,6 +15,8 @@ from scp_body.records import Lesson, Record, Removal, StoredEvidence, StoredRule
 from scp_body.sharing import CHUNK, PAUSE, RETRY_EVERY, Backlog, is_receipt, receipt_for
 from scp_body.storage import StorageError
 
+_CLEAR_OF_TICK = 0.009
+"""Seconds: time for two chunks, and a rest. Linux is slow to wake a thread that is seldom at rest."""
 _FREEZE_EVERY = 2000
 """Old lessons. A full garbage collection holds up the tick a millisecond for each thousand it sees."""
 
@@ -78,7 +80,7 @@ class Exchange:
         if self._backlog and share.wanted:
             self._backlog.add(share.wanted)
         if share.backlog and share.lessons:  # First, so that the next chunk is packed meanwhile.
-            self._context.send(receipt_for(share))
+            self._ask_for_more(receipt_for(share))
         for lesson in share.lessons:
             if lesson.id not in self._removed:
                 self._take_lesson(lesson, share.backlog)
@@ -86,6 +88,15 @@ class Exchange:
             self._knowledge.share(removals=removed)
         if share.evidence:
             self._knowledge.memory.adopt_evidence(share.evidence)
+
+    def _ask_for_more(self, receipt: Share) -> None:
+        """Send a receipt now or, if the chunk that it brings would run into the next tick, after that."""
+        context = self._context
+        until_tick = context.next_tick - context.clock.now()
+        if context.ticking and until_tick < _CLEAR_OF_TICK:
+            context.clock.after(max(until_tick, 0.0), lambda: context.mailbox.post(context.send, receipt))
+        else:
+            context.send(receipt)
 
     def follow_storage(self) -> None:
         """Take in what other processes write to the storage, such as a person's corrections."""

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 from scp_msgs import msg
 
 from scp_body import messages, records
-from scp_body.decision import Answer, Decision, ToolCall, Why
+from scp_body.decision import Answer, Decision, ToolCall, Why, decision_from_data, decision_to_data
 from scp_body.errors import InputError
 from scp_body.json_text import MAX_BYTES, jsonable, parse_message
 from scp_body.loading import parse_data
@@ -45,6 +45,11 @@ MAX_JSON = 8 * MAX_BYTES
 MAX_ARGUMENTS = 4096
 """Characters. They are parsed between two ticks."""
 _RENAMED = {"stamp": "body_time"}
+_PACKED_TYPES = {
+    (str, str, dict, decision, str, created, list, bool, str)
+    for decision in (str, dict)
+    for created in (float, int)
+}
 
 
 to_json: Callable[[Any], str] = json.JSONEncoder(default=jsonable).encode
@@ -132,6 +137,24 @@ def _read_answer(ros: Any) -> Answer | None:
     return Answer(_read_call(ros), ros.confidence, ros.source, reason)
 
 
+def _pack(lesson: records.Lesson) -> str:
+    """As a message, a lesson is four objects, and building those takes longer than learning it."""
+    decision, also_ok = decision_to_data(lesson.decision), list(map(decision_to_data, lesson.also_ok))
+    asked = [lesson.id, lesson.task, lesson.situation]
+    return to_json([*asked, decision, lesson.origin, lesson.created, also_ok, lesson.audit, lesson.body])
+
+
+def _unpack(text: str) -> records.Lesson:
+    fields = parse_message(text, MAX_JSON)
+    if not isinstance(fields, list) or tuple(map(type, fields)) not in _PACKED_TYPES:
+        raise InputError(f"{text!r:.60} is not a packed lesson; Share.msg gives the form")
+    identity, task, situation, decision, origin, created, also_ok, audit, body = fields
+    others = tuple(map(decision_from_data, also_ok))
+    return records.Lesson(
+        identity, task, situation, decision_from_data(decision), origin, created, others, audit, body
+    )
+
+
 class _Converter(NamedTuple):
     write: Callable[[Any], Any]
     read: Callable[[Any], Any]
@@ -174,7 +197,8 @@ def _fields(core: type) -> list[tuple[str, str, _Converter]]:
     ros_types, hints = _ROS_TYPES[core].get_fields_and_field_types(), get_type_hints(core)
     names = {field.name: _RENAMED.get(field.name, field.name) for field in dataclasses.fields(core)}
     names.pop("answer", None)
-    if missing := set(names.values()) - ros_types.keys():
+    needed = {*names.values(), *(["packed_lessons"] if core is messages.Share else [])}
+    if missing := needed - ros_types.keys():
         raise InputError(
             f"scp_msgs is out of date: {core.__name__} lacks {', '.join(sorted(missing))}. Rebuild it."
         )
@@ -184,6 +208,9 @@ def _fields(core: type) -> list[tuple[str, str, _Converter]]:
 def encode(message: Any, **extra: Any) -> Any:
     """A message as its ROS type. `extra` fills the fields that only ROS has, such as `stamp`."""
     core: type = type(message)
+    if core is messages.Share and message.backlog:
+        extra["packed_lessons"] = list(map(_pack, message.lessons))
+        message = dataclasses.replace(message, lessons=())
     for name, ros_name, converter in _fields(core):
         extra[ros_name] = converter.write(getattr(message, name))
     if answer := getattr(message, "answer", None):
@@ -202,6 +229,8 @@ def decode(ros: Any) -> Any:
     fields = {name: converter.read(getattr(ros, ros_name)) for name, ros_name, converter in _fields(core)}
     if hasattr(ros, "why"):
         fields["answer"] = _read_answer(ros)
+    if core is messages.Share:
+        fields["lessons"] += tuple(map(_unpack, ros.packed_lessons))
     return core(**fields)
 
 

@@ -157,3 +157,19 @@ def test_a_lesson_reaches_a_whole_crowd():
     learned = teach(first, [1.0])
     bench.clock.advance(0.1)
     assert [set(body.local_memory.lesson_ids()) for body in others] == [learned] * len(others)
+
+
+def test_the_next_chunk_is_not_asked_for_just_before_a_tick(wire):
+    body, clock, sent = wire.body, wire.bench.clock, []
+    wire.run(0.5)
+    body.listen(lambda message: isinstance(message, Share) and sent.append(message))
+    task = body.stats()["task"]
+    chunk = Share(body.name, task, (Lesson("old", task, {"gap": 1.0}, SLOW, "brain", 0.0),), backlog=True)
+    body.tick()
+    body.receive(chunk)
+    assert len(sent) == 1
+    clock.advance(0.9 * TICK)
+    body.receive(chunk)
+    assert len(sent) == 1
+    clock.advance(0.1 * TICK)
+    assert len(sent) == 2

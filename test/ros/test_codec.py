@@ -71,6 +71,7 @@ FULL = [
     ),
 ]
 SPARE = [
+    dataclasses.replace(FULL[-1], backlog=False),
     m.Reply("e", "b", refusal=REFUSAL),
     m.Command("c", "b", ToolCall("stop")),
     m.Result("c", "b"),
@@ -97,6 +98,12 @@ def test_an_envelope_carries_one_message():
     assert over_the_wire(enclose(m.Stop("b", True))) == m.Stop("b", True)
     with pytest.raises(ValueError, match="must hold one"):
         decode(msg.Envelope())
+
+
+@pytest.mark.parametrize("text", ["", "{}", "[]", '["l","t",[],"go","gpt",1.5,[],false,""]'])
+def test_a_malformed_packed_lesson_is_refused(text):
+    with pytest.raises(ValueError, match=r"JSON|packed lesson"):
+        decode(msg.Share(packed_lessons=[text], backlog=True))
 
 
 def test_numbers_are_set_out_for_plots():
