@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-import socket
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, NamedTuple
-from urllib.parse import urlsplit
 
 from plexa_space.assembly import Placed, build_body, build_brain, memory_location, place_bodies, world_adapter
 from plexa_space.ros.plan import Placement
 from plexa_space.scenario import SCRIPTED, Scenario, load_scenario, parse_overrides
+from plexa_space.stops import space_flag
 from scp_body.bindings import Muscle
 from scp_body.body import SCPBody
 from scp_body.brains.base import BodyView, Question
-from scp_body.errors import InputError
+from scp_body.errors import InputError, unknown
 from scp_body.loading import load_object, validate
 from scp_body.records import Flag
 from scp_body.ros import missing_ros
@@ -82,7 +81,7 @@ class _Exam:
 
     def body(self, placed: Placed) -> Said:
         if placed.adapter is None:
-            yield from _reach(placed.entry.url)
+            yield from self._remote(placed)
             return
         body = self._undo.enter_context(build_body(self._scenario, placed, memory=None, shadow=True))
         embodiment, tools = placed.adapter.embodiment, [each.name for each in body.manifest.tools]
@@ -105,6 +104,23 @@ class _Exam:
                 "warning",
                 f"{placed.adapter.folder} has no teacher.py for the scripted brain",
             )
+
+    def _remote(self, placed: Placed) -> Said:
+        """Only /discover is read: any other request could take events from a system that is running."""
+        from scp_body.transports.probe import probe
+
+        entry = placed.entry
+        address, discovery = probe(entry.url, placed.name, entry.remote)
+        if discovery is None:
+            yield "ok", f"{address}; its tools will be known when it runs"
+            return
+        tools = [each.name for each in discovery.tools]
+        for name in self._scenario.settings_for(entry).get("needs_approval", ()):
+            if name not in tools:
+                raise InputError(f"needs_approval: {unknown('tool', name, tools)}")
+        yield "ok", f"{address}; its tools are {', '.join(tools) or 'none'}"
+        if tools and not discovery.safe_tool:
+            yield "warning", "it has no safe tool; if it has actuators, set `remote: safe_tool:`"
 
     def world(self) -> Said:
         self._simulated = None
@@ -131,18 +147,14 @@ class _Exam:
             yield "ok", f"{location} will be made"
             return
         storage = self._undo.enter_context(open_storage(location))
-        stops = {each.name: storage.get(Flag, f"stop/{each.name}") for each in self._placed}
+        stops = {"the space": storage.get(Flag, space_flag(self._scenario.name))}
+        stops |= {each.name: storage.get(Flag, f"stop/{each.name}") for each in self._placed}
         self._storage, health = storage, storage.health()
         yield ("ok", redact(location)) if health.ok else ("problem", health.sentence)
         for name, stop in stops.items():
             if stop and stop.value:
-                yield (
-                    "problem",
-                    (
-                        f"{name} is latched in an emergency stop ({stop.value}); while it runs, call: "
-                        f'ros2 service call /{name}/estop scp_msgs/srv/EmergencyStop "{{release: true}}"'
-                    ),
-                )
+                advice = "while it runs, call `plexa release`"
+                yield "problem", f"{name} is latched in an emergency stop ({stop.value}); {advice}"
 
     def brain(self) -> Said:
         brain = build_brain(self._scenario, self._storage)
@@ -164,17 +176,6 @@ class _Exam:
         from plexa_space.ros.survey import survey
 
         muscles = [body for body in self._bodies if isinstance(body, Muscle)]
+        if not muscles and sum(each.adapter is not None for each in self._placed) > len(self._bodies):
+            return  # Nothing is known of the drivers of a body that could not be built.
         yield from survey(muscles, namespace, self._simulated, seconds)
-
-
-def _reach(url: str) -> Said:
-    address = urlsplit(url)
-    if address.scheme not in ("http", "https", "ws", "wss") or not address.hostname:
-        raise InputError(f"`url` is {redact(url)!r}; it must look like http://127.0.0.1:8101")
-    port = address.port or (443 if address.scheme in ("https", "wss") else 80)
-    try:
-        socket.create_connection((address.hostname, port), timeout=3).close()
-    except OSError as error:
-        yield "problem", f"nothing answers at {address.hostname}:{port} ({error}); start that body first"
-    else:
-        yield "ok", f"{address.hostname}:{port} takes connections"

@@ -14,12 +14,17 @@ from scp_body.storage import StorageError
 RETRY_EVERY = 0.5
 
 
+def space_flag(space: str) -> str:
+    """The id under which the stop of the space of this name is stored."""
+    return f"stop/space:{space}"
+
+
 class Stops:
     """Bodies latch a stop themselves. So where the stored one cannot be read, it is applied once it can."""
 
     def __init__(self, hub: Hub, space: str) -> None:
         self._hub = hub
-        self._flag = f"stop/space:{space}"
+        self._flag = space_flag(space)
         self._overruled = False
         try:
             hub.stopped = self._read()

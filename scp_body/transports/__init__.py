@@ -5,6 +5,7 @@ A body elsewhere, as one of ours:
     link            keeps the connection up, and sends each call at most once
     connections     one class for each way to reach it, over `client`
     inbox           what has been heard from it, for the proxy to take
+    probe           a look at it, for `plexa check`
     ignored_values  what is left out of its situations
 
 One of our bodies, served to others:

@@ -2,8 +2,10 @@ import json
 import socket
 
 import pytest
+from support.remote import Remote
 from typer.testing import CliRunner
 
+from plexa_space import Space
 from plexa_space.checkup import checkup
 from plexa_space.cli import build_app
 from plexa_space.cli.new import body_name, new
@@ -88,6 +90,40 @@ def test_a_latched_stop_is_reported(folder):
         body.estop("a test")
     (problem,) = problems(folder)
     assert "latched in an emergency stop (a test)" in problem
+
+
+def test_a_stop_that_is_latched_in_the_space_alone_is_reported(folder):
+    with Space("my_robot", memory=folder / "memory.db") as space:
+        space.estop("a test")
+    (problem,) = problems(folder)
+    assert "the space is latched in an emergency stop (a test)" in problem
+
+
+def test_nothing_is_said_of_the_drivers_of_a_body_that_could_not_be_built(folder):
+    found = checkup(str(folder), ["needs_approval:=fly"], 0)
+    assert not [each for each in found if each.part == "ros" and each.level == "ok"]
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        ("remote: {safe_tool: set-fan}", ""),
+        ("remote: {safe_tool: halt}", "unknown tool 'halt'"),
+        ("needs_approval: [setfan]", "did you mean 'set_fan'"),
+        ("remote: {token_env: NOT_SET_ANYWHERE}", "not set"),
+    ],
+)
+def test_a_remote_body_s_settings_are_checked_against_its_tools(folder, more, words):
+    with Remote({"set-fan": {}}) as remote:
+        change(folder / "scenario.yaml", "bodies:", f"bodies:\n  - url: {remote.url}\n    {more}")
+        found = problems(folder)
+    assert [words in each for each in found] == [True] * bool(words)
+    assert len(remote.requests) <= 1
+
+
+def test_a_body_that_dials_in_passes(folder):
+    change(folder / "scenario.yaml", "bodies:", "bodies:\n  - url: listen://127.0.0.1:8101")
+    assert problems(folder) == []
 
 
 def test_a_remote_body_that_is_not_there_is_reported(folder):
