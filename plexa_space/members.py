@@ -58,6 +58,15 @@ class Member:
             return self.peek()
         return (dict(self.status.state), self.status.stamp) if self.status else ({}, None)
 
+    def variables(self, now: float) -> dict[str, Any]:
+        """Its state, and what its recent events add to a situation. Empty if it has declared nothing yet."""
+        view, found = self.view(now), dict[str, Any]()
+        if not (view.state or self.manifest.features):
+            return found
+        for event in view.events:
+            found |= {**event.payload, "event": event.type}
+        return found | dict(view.state)
+
     def view(self, now: float) -> BodyView:
         return self.recent.view(self.manifest, self.last_seen()[0], now)
 

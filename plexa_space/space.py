@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from plexa_space.forgetting import forget
 from plexa_space.hub import Hub, Listener
 from plexa_space.local_bodies import LocalBodies
+from plexa_space.rules.vetting import check_threshold, learned_variables
 from plexa_space.stats import space_stats
 from plexa_space.stops import Stops
 from plexa_space.vertical_memory import VerticalMemory
@@ -25,6 +26,7 @@ from scp_body.errors import InputError
 from scp_body.guardrails import Guardrail
 from scp_body.memory.evidence import check_budget
 from scp_body.messages import ApprovalRequest, FromBody, Manifest, Result, ToBodyLink
+from scp_body.rules import parse_rule
 from scp_body.running import close_on_signals
 from scp_body.storage import Storage
 from scp_body.storage.query import whole
@@ -201,10 +203,14 @@ class Space:
         """Store a person's rule, and copy it to the bodies of that kind. Returns its id."""
         with self._hub.mailbox:
             roster = self._hub.roster
-            if member := next((each for each in roster if each.manifest.kind == kind), None):
-                self.rules.check(member.manifest, rule, member.last_seen()[0] or None)
-            elif member := roster.present(kind):
-                raise InputError(f"{kind} is one body; a rule is for its kind, {member.manifest.kind!r}")
+            member = next((each for each in roster if each.manifest.kind == kind), None)
+            if member is None and (named := roster.present(kind)):
+                raise InputError(f"{kind} is one body; a rule is for its kind, {named.manifest.kind!r}")
+            seen = member.variables(self.clock.now()) if member else {}
+        if member:
+            learned = learned_variables(self.storage, member.task.id) if seen else {}
+            self.rules.check(member.manifest, rule, learned | seen)
+        check_threshold(parse_rule(rule, None))
         identity = self.rules.store(kind, rule, origin="human")
         self.note("correction", f"a person taught rule {identity} for {kind}")
         return identity

@@ -203,6 +203,8 @@ def _absolute(file: Path) -> Path:
     """The system that opens it may have another working folder."""
     from scp_body.loading import path_in
 
+    if str(file) == "-":
+        raise InputError("`-` is no file here; name one, such as memory.jsonl")
     return path_in(None, str(file))
 
 

@@ -12,8 +12,11 @@ from plexa_space.notation import Data, spelled
 from scp_body.errors import InputError
 from scp_body.written_call import parse_call
 
+BodyArgument = Annotated[str, typer.Argument(metavar="[BODY]", help="Only this body; the same as --body.")]
+
 
 def stop(
+    named: BodyArgument = "",
     reason: Annotated[str, typer.Option(help="For the trail, and for whoever finds it stopped.")] = "",
     body: BodyOption = "",
     space: SpaceOption = "",
@@ -27,10 +30,12 @@ def stop(
     Example: plexa stop --reason "someone is in the cell"
     """
     with connected(space) as client:
-        _confirmed(client.call("stop", reason=reason, body=body), "Stopped", as_json)
+        _confirmed(client.call("stop", reason=reason, body=_one(named, body)), "Stopped", as_json)
 
 
-def release(body: BodyOption = "", space: SpaceOption = "", as_json: JsonOption = False) -> None:
+def release(
+    named: BodyArgument = "", body: BodyOption = "", space: SpaceOption = "", as_json: JsonOption = False
+) -> None:
     """Release the emergency stop. The bodies move again at once.
 
     The exit status is 1 unless every body has confirmed it.
@@ -39,7 +44,13 @@ def release(body: BodyOption = "", space: SpaceOption = "", as_json: JsonOption 
     Example: plexa release
     """
     with connected(space) as client:
-        _confirmed(client.call("release", body=body), "Released", as_json)
+        _confirmed(client.call("release", body=_one(named, body)), "Released", as_json)
+
+
+def _one(named: str, body: str) -> str:
+    if named and body and named != body:
+        raise InputError(f"both {named} and {body} are named; name one body, or none for all")
+    return named or body
 
 
 def _confirmed(found: Data, done: str, as_json: bool) -> None:
@@ -129,7 +140,9 @@ def invoke(
     tool, arguments = parse_call(call)
     with connected(space) as client:
         found = client.call("invoke", body=body, tool=tool, arguments=arguments, wait=wait)
-    if found["ok"]:
+    if found["shadowed"]:
+        line = f"Not run: the call passed the gate, but {body} is in shadow mode."
+    elif found["ok"]:
         line = "Done." if found["value"] is None else f"Done: {spelled(found['value'])}"
     elif found["done"]:
         line = f"Refused ({found['refusal']['code']}): {found['refusal']['reason']}"

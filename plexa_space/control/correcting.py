@@ -10,6 +10,7 @@ from pydantic import Field
 
 from plexa_space.control.shapes import Data, rule_text
 from plexa_space.control.tasks import Tasks, differences, latest_by_kind
+from plexa_space.rules.vetting import learned_variables
 from scp_body.errors import InputError, unknown
 from scp_body.messages import Manifest, ToolSpec
 from scp_body.records import Lesson, Removal, StoredRule, Task
@@ -48,8 +49,8 @@ class Correcting:
         if known and kind not in known:
             raise InputError(unknown("kind of body", kind, known))
         if kind in latest and kind not in present.values():
-            seen = self._storage.load(Lesson, task=latest[kind].id, newest_first=True, limit=1)
-            space.rules.check(_manifest_of(latest[kind]), rule, seen[0].situation if seen else None)
+            task = latest[kind]
+            space.rules.check(_manifest_of(task), rule, learned_variables(self._storage, task.id))
         identity = space.teach(kind, rule)
         self._storage.flush()
         return {"id": identity, "kind": kind, "text": rule_text(rule)}

@@ -15,6 +15,7 @@ from plexa_space.control.problems import problems_in
 from plexa_space.control.shapes import Count, Data, Limit, decision_data, event_data, fields
 from scp_body.decision import Source, ToolCall
 from scp_body.errors import InputError, unknown
+from scp_body.tools import Toolbox
 
 if TYPE_CHECKING:
     from plexa_space.space import Space
@@ -137,6 +138,9 @@ class Live:
         if tool or arguments is not None:
             kept = call.arguments if tool in ("", call.tool) else {}
             edit = ToolCall(tool or call.tool, {**kept, **(arguments or {})})
+            for manifest in self.space.manifests():
+                if manifest.body == waiting[id].body:  # After a slip of the pen, the call still waits.
+                    Toolbox(manifest.tools).check(edit)
         self.space.approve(id, word, edit, reason)
         return {"id": id, "body": waiting[id].body, "word": word, "text": str(edit or call)}
 
@@ -162,15 +166,20 @@ class Live:
     def invoke(
         self, body: str, tool: str, arguments: Data | None = None, wait: Seconds = 30.0, by: str = "a person"
     ) -> Data:
-        """Call a tool through its body's gate. Unless it is `done` within `wait`, it may yet run."""
+        """Call a tool through its body's gate. Unless it is `done` within `wait`, it may yet run.
+
+        A call that is `shadowed` passed the gate of a body in shadow, and so did not run.
+        """
         self._check_known(body)
         call = ToolCall(tool, arguments or {})
         self.space.note("command", f"{by} sent {call}", body)
         try:
             result = self.space.invoke(body, call).result(wait)
         except concurrent.futures.TimeoutError:
-            return {"done": False, "ok": False, "value": None, "refusal": None}
-        return {"done": True, "ok": result.ok, "value": result.value, "refusal": result.refusal}
+            return {"done": False, "ok": False, "value": None, "refusal": None, "shadowed": False}
+        shadowed = result.ok and bool(self._stats()["bodies"].get(body, {}).get("shadow"))
+        outcome = {"ok": result.ok, "value": result.value, "refusal": result.refusal}
+        return {"done": True, **outcome, "shadowed": shadowed}
 
     def _check_known(self, body: str) -> None:
         if body and all(manifest.body != body for manifest in self.space.manifests()):

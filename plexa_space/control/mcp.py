@@ -83,6 +83,8 @@ class _Tools:
             raise ToolError("refused ({code}): {reason}".format_map(found["refusal"]))
         if not found["done"]:
             raise ToolError("no result yet: it may be running, or waiting for approval. Do not send it again")
+        if found["shadowed"]:
+            raise ToolError(f"not run: the call passed the gate, but {body} is in shadow mode")
         return {"ok": True, "value": found["value"]}
 
     def emergency_stop(self, reason: str = "", body: AnyBody = "") -> Data:

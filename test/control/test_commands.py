@@ -322,3 +322,23 @@ def test_a_tilde_before_an_unknown_user_is_part_of_the_name(plexa, stored, tmp_p
     assert plexa("new", "~nobody-here").status == 0
     assert plexa("memory", "export", "~nobody-here/out.jsonl", "--memory", stored(gaps=(1.0,))).status == 0
     assert (tmp_path / "~nobody-here" / "out.jsonl").exists()
+
+
+def test_a_stop_and_a_release_take_the_body_as_an_argument(plexa, system):
+    assert plexa("stop", "left").out == "Stopped: left.\n"
+    assert (bool(system.left.stopped), bool(system.right.stopped)) == (True, False)
+    assert plexa("release", "left", "--body", "right").status == 2
+    assert plexa("release", "left").out == "Released: left.\n"
+
+
+def test_a_call_to_a_body_in_shadow_is_not_reported_as_done(plexa, system):
+    system.left.configure(shadow=True)
+    assert plexa("invoke", "left", "drive(speed=0.5)").out.startswith("Not run")
+    assert plexa("invoke", "right", "drive(speed=0.5)").out.startswith("Done")
+    assert not system.left.moves
+
+
+def test_an_export_to_a_dash_writes_no_file_of_that_name(plexa, system, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert plexa("memory", "export", "-").status == 2
+    assert not (tmp_path / "-").exists()

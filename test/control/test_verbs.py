@@ -137,7 +137,6 @@ def test_a_call_passes_the_gate(system):
         ("approve", None, [FAST]),
         ("deny", None, []),
         ("edit", {"speed": 0.2}, [SLOW]),
-        ("edit", {"speed": 7}, []),
     ],
 )
 def test_a_waiting_call_is_approved_denied_or_edited(system, word, arguments, moves):
@@ -149,6 +148,47 @@ def test_a_waiting_call_is_approved_denied_or_edited(system, word, arguments, mo
         system.call("approve", id=waiting["id"], word=word, arguments=arguments)
         assert pending.result()["ok"] == bool(moves)
     assert system.left.moves == moves
+
+
+def test_a_call_still_waits_after_an_edit_that_its_tool_cannot_take(system):
+    system.space.require_approval("drive")
+    result = system.space.invoke("left", FAST)
+    (waiting,) = until(lambda: system.call("waiting")["waiting"])
+    with pytest.raises(InputError, match="speed is 7"):
+        system.call("approve", id=waiting["id"], word="edit", arguments={"speed": 7})
+    system.call("approve", id=waiting["id"], word="edit", arguments={"speed": 0.2})
+    assert (result.result(30).ok, system.left.moves) == (True, [SLOW])
+
+
+def test_a_person_s_rule_may_read_what_an_event_adds_to_the_situation(system):
+    system.left.set_state(gap=5.0)
+    system.left.emit("door", {"room": "cellar"})
+    until(lambda: system.call("decisions", body="left")["decisions"])
+    taught = system.call("teach", rule={"when": {"event": "== door", "room": "== cellar"}, "then": "stop"})
+
+    def ruled():
+        system.left.emit("door", {"room": "cellar"})
+        return system.call("decisions", source="rule")["decisions"]
+
+    assert until(ruled)[0]["why"].startswith(f"rule {taught['id']}")
+    with pytest.raises(InputError, match="did you mean 'room'"):
+        system.call("teach", rule={"when": {"rooom": "== cellar"}, "then": "stop"})
+
+
+def test_a_person_s_rule_may_read_a_variable_that_only_the_lessons_show(system):
+    system.left.set_state(gap=5.0)
+    system.left.learn_from_brain({"slope": 0.1}, SLOW)
+    system.left.learn_from_brain({"gap": 1.0}, SLOW)
+    until(lambda: system.call("lessons")["total"] == 2)
+    taught = system.call("teach", rule={"when": {"slope": "> 0.3"}, "then": "stop"})
+    assert [each["id"] for each in system.call("rules")["rules"]] == [taught["id"]]
+
+
+def test_a_person_s_rule_whose_weights_cannot_reach_its_threshold_is_refused(system):
+    rule = {"indicators": [{"variable": "gap", "condition": "< 1", "weight": 0.3}], "then": "stop"}
+    with pytest.raises(InputError, match=r"add up to 0\.3 and its threshold is 0\.5"):
+        system.call("teach", rule=rule)
+    assert not system.call("rules")["rules"]
 
 
 def test_a_stop_names_a_body_that_has_not_confirmed_it(system, monkeypatch):
