@@ -10,6 +10,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from plexa_space.ros.plan import Plan
@@ -45,6 +46,7 @@ class Runner:
         self._supervisor = Supervisor(plan, sys.stderr)
         self._ended = self._crowded = False
         self._restarts = 0
+        self._goal = plan.scenario.goal
         self._began: float | None = None if plan.named("space") and plan.named("body") else time.monotonic()
         self._shown = 0.0
 
@@ -100,6 +102,7 @@ class Runner:
         if spaces and stats["pid"] not in spaces:
             self._crowded = self._shown < NEWCOMER_FOR and not self._restarts
             return
+        self._goal = stats["goal"]
         ticking = {name for name, figures in stats["bodies"].items() if figures.get("ticks")}
         if self._began is None and ticking.issuperset(self._plan.named("body")):
             self._began = time.monotonic()
@@ -125,6 +128,8 @@ class Runner:
             elif process.role != "body" and self._restarts < MAX_RESTARTS:
                 self._restarts += 1
                 log.warning("%s; starting it again", problem)
+                if process.role == "space":  # It must not take the bodies back to an earlier goal.
+                    process = replace(process, arguments=(*process.arguments, f"goal:={self._goal}"))
                 self._supervisor.start(process)
             elif process.role == "body" and any(each.role == "body" for each in self._supervisor.running):
                 self.problems.append(problem)

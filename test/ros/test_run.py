@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import support.ros as ros
 from scp_msgs.msg import Decision, Reply, State, Stats
-from scp_msgs.srv import EmergencyStop
+from scp_msgs.srv import EmergencyStop, SetGoal
 from std_msgs.msg import Float64
 from support import ollama
 from support.ros import wait_for
@@ -142,14 +142,17 @@ def test_a_brain_that_cannot_be_reached_is_named_and_nothing_stands_in():
 
 
 @pytest.mark.slow
-def test_a_dead_space_is_started_again_and_a_dead_body_ends_the_run(probe):
+def test_a_dead_space_is_started_again_with_its_goal_and_a_dead_body_ends_the_run(probe):
     stats = probe.listen(Stats, "/plexa/stats")
     with plexa_run() as run:
         wait_for(lambda: "decisions" in run.out)
-        node_of(run, "space_main").kill()
+        assert probe.call(SetGoal, "/plexa/set_goal", goal="Balance: gently.").success
+        wait_for(lambda: sum(each.goal == "Balance: gently." for each in stats) > 4)
+        space = node_of(run, "space_main")
+        space.kill()
         wait_for(lambda: "starting it again" in run.err)
-        stats.clear()
-        wait_for(lambda: stats and stats[-1].total.brain_calls)
+        wait_for(lambda: json.loads(stats[-1].json)["pid"] != space.pid and stats[-1].total.brain_calls)
+        assert stats[-1].goal == "Balance: gently."
         node_of(run, "body_main").kill()
         assert run.wait(ros.PATIENCE) == 1
         assert "cartpole ended on SIGKILL" in run.err
