@@ -184,9 +184,9 @@ class BaseBody(Declarations, Hooks):
 
     def receive(self, message: ToBody) -> None:
         """Take a message from the space. This never waits."""
-        if isinstance(message, Stop) and message.engaged:
+        if isinstance(message, Stop) and message.engaged and not self._context.closed:
             # A tick that is under way must not act before the stop gets its turn.
-            self._context.gate.stopped = message.reason or "emergency stop"
+            self._engine.latch.shut(message.reason)
         self._context.mailbox.post(self._engine.receive, message)
 
     def tick(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 
 from scp_body.loop.context import Context
@@ -23,6 +24,9 @@ class Latch:
         self._halt = halt
         self._flag = f"stop/{context.manifest.body}"
         self._stopped_here_at = float("-inf")
+        self._stops = 0
+        self._lock = threading.RLock()
+        """Orders stops and releases, since a stop does not wait for the body's turn."""
         context.gate.stopped = self._read()
         self._read_again()
 
@@ -41,22 +45,35 @@ class Latch:
         self._stopped_here_at = self._context.clock.now()
         self._engage(reason)
 
+    def shut(self, reason: str) -> str:
+        """Shut the gate and store that, without waiting for a tick, which may hang. Returns the reason."""
+        with self._lock:
+            self._stops += 1
+            self._set(reason := reason or "emergency stop")
+        return reason
+
     def release(self) -> None:
-        context = self._context
+        """Open the gate, unless another stop comes meanwhile."""
+        context, stops = self._context, self._stops
         with context.mailbox:
             if context.gate.stopped and not context.closed:
                 self._halt(Refusal("stopped", context.gate.stopped))
-                context.gate.stopped = ""
-                context.storage.put(Flag(self._flag, context.clock.wall(), ""))
-                context.trail("stop", "the stop was released")
+                with self._lock:
+                    if self._stops == stops:
+                        self._set("")
+                        context.trail("stop", "the stop was released")
 
     def _engage(self, reason: str) -> None:
-        context = self._context
-        context.gate.stopped = reason = reason or "emergency stop"
-        with context.mailbox:
+        reason = self.shut(reason)
+        with self._context.mailbox:
             self._halt(Refusal("stopped", reason))
+            self._context.trail("stop", f"stopped: {reason}")
+
+    def _set(self, reason: str) -> None:
+        context = self._context
+        context.gate.stopped = reason
+        if not context.storage.closed:
             context.storage.put(Flag(self._flag, context.clock.wall(), reason))
-            context.trail("stop", f"stopped: {reason}")
 
     def _objection(self, stamp: float) -> str:
         context = self._context
@@ -75,9 +92,10 @@ class Latch:
         context = self._context
 
         def settle(reason: str) -> None:
-            if context.gate.stopped == UNKNOWN:
-                context.gate.stopped = reason
-                self._read_again()
+            with self._lock:
+                if context.gate.stopped == UNKNOWN:
+                    context.gate.stopped = reason
+            self._read_again()
 
         if context.gate.stopped == UNKNOWN and not context.closed:
             context.clock.after(
