@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import statistics
 from collections import deque
 from numbers import Real
@@ -10,7 +11,7 @@ from typing import Any
 
 from scp_body.loop.context import Context
 from scp_body.loop.knowledge import Knowledge
-from scp_body.situation import Feature, Situation, flatten, snapshot
+from scp_body.situation import Feature, Situation, flatten, same, snapshot
 
 NOISE_STEPS = 4.0
 """A feature of no declared range may move by this many of its usual steps between decisions."""
@@ -43,47 +44,45 @@ class Freshness:
 
     def _first_moved(self, then: Situation, now: Situation | None, max_drift: float) -> str:
         before, after = _items(then), _items(now or {})
-        declared, history = {feature.name: feature for feature in self._context.manifest.features}, None
-        for key in before | after:
-            name, old, new = key[0], before.get(key), after.get(key)
-            feature = declared.get(name, Feature(name))
+        declared = {feature.name: feature for feature in self._context.manifest.features}
+        spans = history = None
+        for name in before | after:
+            feature, olds, news = declared.get(name) or Feature(name), before.get(name), after.get(name)
             if feature.weight == 0:
                 continue
-            if not (_is_number(old) and _is_number(new)):
-                if key not in before or key not in after or old != new or _is_number(old) != _is_number(new):
-                    return name
-            elif old != new:
-                gap = abs(before[key] - after[key])
-                span = (
-                    feature.range[1] - feature.range[0]
-                    if feature.range
-                    else self._knowledge.memory.shelf.span(name)
-                )
-                allowed = max_drift * span if span else SIZE_SHARE * abs(before[key])
-                if gap <= max(allowed, feature.resolution or 0.0):
-                    continue
-                history = history or [_items(situation) for situation in self._recent]
-                if feature.range or not gap <= NOISE_STEPS * _usual_step(history, key):
-                    return name
+            if olds is None or news is None or len(olds) != len(news):
+                return name
+            for index, (old, new) in enumerate(zip(olds, news, strict=True)):
+                if not (_is_number(old) and _is_number(new)):
+                    if not same(old, new):
+                        return name
+                elif old != new:
+                    if feature.range:
+                        span = feature.range[1] - feature.range[0]
+                    else:
+                        spans = self._knowledge.memory.shelf.spans() if spans is None else spans
+                        span = spans.get(name, 0.0)
+                    gap, allowed = abs(old - new), max_drift * span if span else SIZE_SHARE * abs(old)
+                    if gap <= max(allowed, feature.resolution or 0.0) and gap < math.inf:
+                        continue
+                    history = history or [_items(situation) for situation in self._recent]
+                    if feature.range or not gap <= NOISE_STEPS * _usual_step(history, name, index):
+                        return name
         return ""
 
 
-def _items(situation: Situation) -> dict[tuple[str, int], Any]:
-    """Each single value, by its feature's name and its place in a list."""
-    items: dict[tuple[str, int], Any] = {}
-    for name, value in flatten(snapshot(situation)).items():
-        if isinstance(value, list):
-            items.update(((name, index), item) for index, item in enumerate(value))
-        else:
-            items[name, -1] = value
-    return items
+def _items(situation: Situation) -> dict[str, list[Any]]:
+    """By feature, its list of values, or its one value as a list."""
+    values = flatten(snapshot(situation))
+    return {name: value if isinstance(value, list) else [value] for name, value in values.items()}
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
 
 
-def _usual_step(history: list[dict[tuple[str, int], Any]], key: tuple[str, int]) -> float:
-    values = [items[key] for items in history if _is_number(items.get(key))]
+def _usual_step(history: list[dict[str, list[Any]]], name: str, index: int) -> float:
+    lists = (items.get(name, ()) for items in history)
+    values = [each[index] for each in lists if index < len(each) and _is_number(each[index])]
     steps = [abs(later - earlier) for earlier, later in itertools.pairwise(values)]
     return statistics.median_low(steps) if len(steps) >= 4 else 0.0

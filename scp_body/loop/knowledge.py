@@ -16,7 +16,7 @@ from scp_body.task import note_task
 
 _REFLEX = Why("a reflex of the body")
 _EVIDENCE_EVERY = 2.0
-"""Seconds between two shares that carry the evidence along."""
+"""Seconds between two shares that carry the evidence along. A change of mind goes with the next."""
 
 
 class Knowledge:
@@ -29,6 +29,7 @@ class Knowledge:
         self._rules: dict[str, StoredRule] = {}
         self._book = RuleBook()
         self._evidence_sent = float("-inf")
+        self._changes_sent = 0
         memory.on_removal = lambda removal: self.share(removals=(removal,))
         note_task(task, context.storage, context.clock.wall())
 
@@ -56,6 +57,7 @@ class Knowledge:
     def learn(self, lesson: Lesson, *, second_opinion: bool = False) -> Decision | None:
         """Keep a lesson of this body's own. Returns a local answer to put to the brain once more."""
         if lesson.task != self.task.id:
+            self.memory.check_learnable(lesson)
             self._context.storage.put(lesson)
             return None
         disputed = self.memory.learn(lesson, second_opinion=second_opinion)
@@ -92,7 +94,8 @@ class Knowledge:
         if not context.in_space:
             return
         share = Share(context.manifest.body, self.task.id, lessons, removals)
-        if context.clock.now() - self._evidence_sent >= _EVIDENCE_EVERY:
-            self._evidence_sent = context.clock.now()
+        now, changes = context.clock.now(), self.memory.shelf.changes.count
+        if now - self._evidence_sent >= _EVIDENCE_EVERY or changes != self._changes_sent:
+            self._evidence_sent, self._changes_sent = now, changes
             share = dataclasses.replace(share, evidence=self.memory.evidence())
         context.send(share)

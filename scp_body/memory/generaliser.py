@@ -42,7 +42,7 @@ class Generaliser:
     def answer(self, values: Values) -> Answer | None:
         """The model's answer, where its record supports the budget and a lesson is near."""
         self.refits.meet(values)
-        if self.refits.under_way is not None or self._outdated:
+        if self.refits.under_way is not None or self._outdated or self.scope is None:
             self.settle()
         scope = self.scope
         if scope is None or self._outdated or not (found := scope.predict(values)):
@@ -93,6 +93,11 @@ class Generaliser:
         self.refits.news += 1
         self._outdated = self._outdated or entry.lesson.id in self._members
 
+    def start_afresh(self) -> None:
+        """After a change of mind, the record is void, and the model may hold lessons that are."""
+        self.off_path = OffPath()
+        self._outdated = self._outdated or not self._terms.table.trusts(self._members)
+
     def settle(self) -> None:
         """Take up a finished fit, and start the next if it is due."""
         if fitted := self.refits.finished():
@@ -139,7 +144,8 @@ class Generaliser:
     def _answer(self, model: Model, source: Source, prediction: Prediction) -> Answer:
         chosen, margin, _, _, distances = prediction
         index, distance = model.nearest(chosen, distances)
-        entry = self._terms.table.by_id[model.lessons[index]]
+        entry = self._terms.table.find(model.lessons[index])
+        assert entry, "a model that holds a lesson that is gone is outdated, and answers nothing"
         entry.hits += 1
         why = Why(model.description, entry.lesson.origin, (entry.lesson.id,), distance)
         return Answer(self._decision(model, prediction), 1 - model.risk_at(margin), source, why)

@@ -78,7 +78,8 @@ class Learning:
         shelf.auditor.outcomes.record(success)
         if shelf.setbacks:
             shelf.setbacks.record(shelf.read(situation), answer.decision, success)
-        entry = shelf.table.by_id.get(answer.why.lessons[0]) if answer.why.lessons else None
+        behind = answer.why.lessons[0] if answer.why.lessons else ""
+        entry = shelf.table.find(behind) or shelf.table.by_twin.get(behind)
         if entry is None:
             return None
         entry.outcomes, entry.answer = entry.outcomes or Evidence(), None
@@ -99,7 +100,7 @@ class Learning:
         table = self._shelf.table
         self._done[removal.id] = None
         self._storage.put(removal)
-        entry = table.by_id.get(removal.id)
+        entry = table.find(removal.id)
         if entry is None:
             entry = table.by_twin.get(removal.id)
             # The lesson that took its place may have come first, and a person's word stands by itself.

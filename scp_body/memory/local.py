@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import random
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
 from scp_body.clock import REAL_CLOCK, Clock, pass_on
-from scp_body.decision import Answer, Decision, copy_of
+from scp_body.decision import Answer, Decision, ToolCall, copy_of, decision_from_data
 from scp_body.errors import InputError
 from scp_body.memory import persistence, trust
 from scp_body.memory.evidence import check_budget
@@ -89,6 +89,7 @@ class LocalMemory:
     def running(self, running: bool) -> None:
         self._running = running
         self.shelf.set_running(running)
+        persistence.hide_from_collector(self.shelf)
 
     def lookup(
         self, situation: Situation, on_audit: OnAudit | None = None, near_only: bool = False
@@ -135,6 +136,8 @@ class LocalMemory:
         self, situation: Situation, decision: Decision, also_ok: Iterable[Decision], origin: str
     ) -> Lesson:
         """What such a caller's teacher said, as a lesson of the current task."""
+        if isinstance(also_ok, (str, ToolCall, Mapping)):
+            raise InputError(f"also_ok is {also_ok!r:.60}; give a list of decisions")
         withheld, self._withheld = self._withheld, None
         return Lesson(
             id=new_id(),
@@ -143,7 +146,7 @@ class LocalMemory:
             decision=copy_of(decision),
             origin=origin,
             created=self.clock.wall(),
-            also_ok=tuple(also_ok),
+            also_ok=tuple(copy_of(decision_from_data(each)) for each in also_ok),
             audit=withheld is not None and same(situation, withheld),
             body=self.manifest.body,
         )
@@ -163,11 +166,7 @@ class LocalMemory:
         """
         if self._closed and not backlog:
             raise InputError("this memory is closed, so the lesson would be lost")
-        layout, values = self._read(lesson.situation)
-        if name := layout.unusable(values):
-            raise InputError(
-                f"{name} is NaN, so this situation cannot be learned; give None for a missing value"
-            )
+        layout, values = self.check_learnable(lesson)
         if self._loading is not None:
             self.storage.put(lesson)
             self._meanwhile.append(
@@ -181,6 +180,15 @@ class LocalMemory:
         if not backlog:
             self.storage.put(self.evidence())
         return disputed
+
+    def check_learnable(self, lesson: Lesson) -> tuple[Layout, Values]:
+        """A lesson's layout and values. Raises InputError if its situation cannot be learned."""
+        layout, values = self._read(lesson.situation)
+        if name := layout.unusable(values):
+            raise InputError(
+                f"{name} is NaN, so this situation cannot be learned; give None for a missing value"
+            )
+        return layout, values
 
     def check(self, lesson: Lesson) -> None:
         """Count the answer to an audit as a verdict, without keeping it."""
@@ -225,15 +233,22 @@ class LocalMemory:
         return persistence.evidence_of(self.shelf, self.manifest.body, self.clock.wall())
 
     def adopt_evidence(self, stored: StoredEvidence) -> None:
-        """Start from the fleet's record, unless this body's own is longer."""
-        if stored.task == self.shelf.task and stored.data.get("served", 0) > self.shelf.auditor.served:
-            self.shelf.auditor.load(stored.data)
+        """Share another's doubts about lessons, and start from its record unless this one's is longer."""
+        if self._loading is not None:
+            self._meanwhile.append(partial(self.adopt_evidence, stored))
+        elif stored.task == self.shelf.task:
+            persistence.adopt_doubts(self.shelf, stored.data)
+            if stored.data.get("served", 0) > self.shelf.auditor.served:
+                self.shelf.auditor.load(stored.data)
             self._review()
 
     def set_task(self, task: str) -> None:
         """Let this task's lessons rest, and take up another's. Nothing is answered while they load."""
         self._save()
+        resting = self.shelf
         self._take_up(self._new_shelf(task))
+        if len(resting.table) > persistence.MANY:
+            self.clock.spawn(resting.dismantle, lambda _: None)
         load = partial(persistence.load, self._new_shelf(task), self.storage, self.manifest.body)
         loading = self._loading = Future()
         if self.clock.lockstep:
@@ -281,7 +296,9 @@ class LocalMemory:
         return self.shelf.read(situation)
 
     def _new_shelf(self, task: str) -> Shelf:
-        return Shelf(task, self.manifest, self._options, self.clock, self._rng, self._models.save_new)
+        shelf = Shelf(task, self.manifest, self._options, self.clock, self._rng, self._models.save_new)
+        shelf.set_running(self._running)
+        return shelf
 
     def _take_up(self, shelf: Shelf) -> None:
         self.shelf = shelf

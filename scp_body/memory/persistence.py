@@ -6,6 +6,8 @@ import contextlib
 import gc
 import hashlib
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from scp_body.clock import Clock
 from scp_body.memory.evidence import Evidence
@@ -17,15 +19,17 @@ from scp_body.storage import Storage, StorageError
 
 MODEL_FORMAT = 1
 """A model is only a cache of its lessons: one of another format is fitted anew."""
+MANY = 2000
+"""Lessons. The garbage collector takes a millisecond for each thousand, in which no tick can run."""
 
 
 def evidence_of(shelf: Shelf, body: str, time: float) -> StoredEvidence:
-    by_id = shelf.table.by_id
     failing = {
-        identity: record.to_data() | {"doubted": by_id[identity].doubted}
+        identity: record.to_data() | {"doubted": entry.doubted}
         for identity, record in shelf.failing.items()
+        if (entry := shelf.table.find(identity))
     }
-    data = shelf.auditor.to_data() | {"changes": dict(shelf.changes), "failing": failing}
+    data = shelf.auditor.to_data() | {"changes": dict(shelf.changes.times), "failing": failing}
     return StoredEvidence(f"{shelf.task}/{body}", shelf.task, body, time, data)
 
 
@@ -59,13 +63,15 @@ class ModelSaver:
             put()
 
 
-def copy_out(shelf: Shelf, storage: Storage, clock: Clock) -> None:
-    """Put a shelf's lessons and evidence in another storage."""
-    for count, entry in enumerate(shelf.table):
-        storage.put(entry.lesson)
-        if not count % 10_000:
-            storage.flush()
-    storage.put(evidence_of(shelf, "copy", clock.wall()))
+def adopt_doubts(shelf: Shelf, data: Mapping[str, Any]) -> None:
+    """Take in what stored evidence holds against lessons: changes of mind, and recent failures."""
+    shelf.adopt_changes(data.get("changes", {}))
+    for identity, record in data.get("failing", {}).items():
+        if (entry := shelf.table.find(identity)) and entry.outcomes is None:
+            entry.outcomes = shelf.failing[identity] = Evidence.from_data(record)
+            entry.answer = None
+            if record["doubted"]:
+                shelf.doubt(entry)
 
 
 def load(shelf: Shelf, storage: Storage, body: str) -> Shelf:
@@ -76,26 +82,28 @@ def load(shelf: Shelf, storage: Storage, body: str) -> Shelf:
     try:
         with contextlib.suppress(StorageError):
             _fill(shelf, storage, body)
+        hide_from_collector(shelf)
     finally:
         if collecting:
             gc.enable()
     return shelf
 
 
+def hide_from_collector(shelf: Shelf) -> None:
+    """Keep a ticking body's many lessons out of garbage collections. `Shelf.dismantle` frees them."""
+    if shelf.terms.running and not shelf.terms.clock.lockstep and len(shelf.table) > MANY:
+        gc.freeze()
+
+
 def _fill(shelf: Shelf, storage: Storage, body: str) -> None:
-    own = storage.get(StoredEvidence, f"{shelf.task}/{body}")
-    stored = own or next(
-        iter(storage.load(StoredEvidence, task=shelf.task, newest_first=True, limit=1)), None
-    )
-    data = stored.data if stored else {}
-    shelf.changes = dict(data.get("changes", {}))
-    if stored:
-        shelf.auditor.load(data)
+    newest = storage.load(StoredEvidence, task=shelf.task, newest_first=True, limit=1)
+    stored = storage.get(StoredEvidence, f"{shelf.task}/{body}") or next(iter(newest), None)
     shelf.insert_old(storage.load(Lesson, task=shelf.task))
-    for identity, record in data.get("failing", {}).items():
-        if entry := shelf.table.by_id.get(identity):
-            entry.outcomes = shelf.failing[identity] = Evidence.from_data(record)
-            entry.doubted |= record["doubted"]
+    if stored:
+        shelf.auditor.load(stored.data)
+        adopt_doubts(shelf, stored.data)
+    for peers in newest:  # While this body was away, a peer may have found a change of mind.
+        shelf.adopt_changes(peers.data.get("changes", {}))
     for generaliser in shelf.generalisers.values():
         if len(generaliser.layout.entries) > 1 and (
             flag := storage.get(Flag, _model_name(shelf, generaliser))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import logging
 import math
 from collections import deque
@@ -63,6 +64,8 @@ class Refits:
         self._terms = terms
         self._entries: list[Entry] = []
         self._looks = self._wins = 0
+        self._doubted = 0
+        """About how many of the lessons were in doubt at the last fit."""
         self._winner = ""
         self._not_before = -math.inf
 
@@ -97,7 +100,8 @@ class Refits:
 
     def due(self, urgent: bool) -> bool:
         terms, known = self._terms, len(self._layout.entries)
-        enough_news = self.news >= max(2 if terms.running else 3, min(known, 20 * MOST_LESSONS) // 14)
+        trusted = min(known - self._doubted, 20 * MOST_LESSONS)
+        enough_news = self.news >= max(2 if terms.running else 3, trusted // 14)
         enough_lessons = known >= (FIRST_FIT if terms.running else FEWEST_LESSONS)
         free = self.under_way is None and terms.clock.now() >= self._not_before
         return (urgent or enough_news) and enough_lessons and free
@@ -129,7 +133,12 @@ class Refits:
         older = len(entries) - half
         if older > half:
             entries = [entries[index * older // half] for index in range(half)] + entries[older:]
-        return list(filter(self._terms.table.serves, entries))
+        serves = list(map(self._terms.table.serves, entries))
+        # Each of the older ones stands for those that were passed over.
+        worth = [max(1.0, older / half)] * half + [1.0] * half
+        trusted = sum(itertools.compress(worth, serves))
+        self._doubted = max(0, len(self._layout.entries) - round(trusted))
+        return list(itertools.compress(entries, serves))
 
     def _job(self, entries: list[Entry], met: list[Values], agreement: Agreement, family: str) -> Job:
         return Job(

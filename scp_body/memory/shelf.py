@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import random
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from scp_body.clock import Clock
-from scp_body.decision import Answer, Decision
+from scp_body.decision import Answer
 from scp_body.errors import InputError
 from scp_body.memory.agreement import Agreement
 from scp_body.memory.auditor import Auditor
+from scp_body.memory.changes import Changes
 from scp_body.memory.evidence import Evidence
 from scp_body.memory.generaliser import Generaliser
 from scp_body.memory.options import Options
@@ -51,8 +51,7 @@ class Shelf:
         self.auditor = Auditor(clock, rng)
         self.terms = Terms(self.table, self.agreement, clock, manifest.safe_tool, 0.0)
         self.generalisers: dict[Layout, Generaliser] = {}
-        self.changes: dict[str, float] = {}
-        """By label, the time before which its lessons are doubted."""
+        self.changes = Changes(self.agreement)
         self.counts: Counter[str] = Counter()
         self.confidence = 0.0
         """The sum over the answers served since this start."""
@@ -118,7 +117,7 @@ class Shelf:
         )
 
     def insert(self, lesson: Lesson, layout: Layout, values: Values, weight: int = 1) -> Entry:
-        entry = Entry(lesson, layout, values)
+        entry = Entry(lesson, layout, values, self.changes)
         self.table.add(entry)
         if layout not in self.generalisers:
             self.generalisers[layout] = Generaliser(
@@ -131,8 +130,6 @@ class Shelf:
             self._neighbourhoods[layout].add(entry)
         if type(lesson.decision) is not str:
             self.agreement.note(lesson.decision)
-        if self.changes and lesson.origin != "human":
-            entry.doubted = lesson.created < self.changes.get(self.label(lesson.decision), -math.inf)
         return entry
 
     def insert_old(self, lessons: Iterable[Lesson]) -> None:
@@ -172,8 +169,14 @@ class Shelf:
             self._neighbourhoods[entry.layout].remove(entry)
 
     def doubt(self, entry: Entry) -> None:
-        entry.doubted = True
+        entry.doubt()
         self.generalisers[entry.layout].drop(entry)
+
+    def adopt_changes(self, times: Mapping[str, float]) -> None:
+        """Take in the changes of mind that an earlier run, or a peer, has found."""
+        if self.changes.adopt(times):
+            for generaliser in self.generalisers.values():
+                generaliser.start_afresh()
 
     def note_record(self, entry: Entry) -> None:
         self.failing.pop(entry.lesson.id, None)
@@ -184,21 +187,29 @@ class Shelf:
         """An evicted lesson stays in the storage."""
         while len(self.table) + more > self.options.capacity:
             self.counts["evictions"] += 1
-            self.remove(self.table.least_useful())
+            entry = self.table.least_useful()
+            self.generalisers[entry.layout].refits.news += 1
+            if entry.layout in self._neighbourhoods:
+                self._neighbourhoods[entry.layout].remove(entry)
+            if oldest := self.table.evict(entry):
+                self.remove(oldest)
 
-    def span(self, name: str) -> float | None:
-        """The width of a feature's range among the lessons; for a list, that of its widest item."""
-        spans = [
-            1 / scale
-            for layout, generaliser in self.generalisers.items()
-            if generaliser.model
-            for each, scale in zip(layout.names, generaliser.model.arrays["scale"].tolist(), strict=False)
-            if scale and each.partition("[")[0] == name
-        ]
-        return max(spans, default=None)
+    def dismantle(self) -> None:
+        """Free a shelf that is out of use one lesson at a time, so that no tick waits for all of it."""
+        self.generalisers.clear()
+        self._neighbourhoods.clear()
+        while self.table.by_id:
+            self.table.remove(next(iter(self.table)))
 
-    def label(self, decision: Decision) -> str:
-        return str(self.agreement.split(decision)[0])
+    def spans(self) -> dict[str, float]:
+        """By feature, the width of its range among the lessons; for a list, that of its widest item."""
+        spans: dict[str, float] = {}
+        for layout, generaliser in self.generalisers.items():
+            scales = generaliser.model.arrays["scale"].tolist() if generaliser.model else ()
+            for each, scale in zip(layout.names, scales, strict=False):
+                if scale and 1 / scale > spans.get(name := each.partition("[")[0], 0.0):
+                    spans[name] = 1 / scale
+        return spans
 
 
 def _precedence(lesson: Lesson) -> tuple[bool, float]:

@@ -7,11 +7,14 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
 from scp_body.decision import Answer, Why
+from scp_body.memory.changes import Changes
 from scp_body.memory.evidence import Evidence
 from scp_body.memory.reading import Layout, Values
 from scp_body.records import Lesson
 
 EVICTION_CHOICES = 8
+MOST_EVICTED = 1024
+"""Evicted lessons that a model may still rest on. Otherwise a full table would outdate each model at once."""
 
 
 class Entry:
@@ -24,11 +27,11 @@ class Entry:
     """
 
     __slots__ = (
-        "against", "ambiguous", "answer", "doubted", "hits", "layout", "lead", "lesson", "outcomes", "twins",
-        "values",
+        "_changes", "_checked", "_doubted", "against", "ambiguous", "answer", "hits", "layout", "lead",
+        "lesson", "outcomes", "twins", "values",
     )  # fmt: skip
 
-    def __init__(self, lesson: Lesson, layout: Layout, values: Values) -> None:
+    def __init__(self, lesson: Lesson, layout: Layout, values: Values, changes: Changes) -> None:
         self.lesson = lesson
         self.layout = layout
         self.values = values
@@ -36,10 +39,23 @@ class Entry:
         """Whether a value may equal one of another type, as 1 does True. Found out at first use."""
         self.hits = self.against = 0
         self.lead = 1
-        self.doubted = False
         self.outcomes: Evidence | None = None
         self.answer: Answer | None = None
         self.twins: list[str] | None = None
+        self._changes, self._checked = changes, changes.count
+        self._doubted = changes.count > 0 and changes.follow(lesson)
+
+    @property
+    def doubted(self) -> bool:
+        if self._checked < self._changes.count:
+            count = self._changes.count  # First, since a fit's thread asks too.
+            if self._changes.outdate(self.lesson, self._checked):
+                self._doubted = True
+            self._checked = count
+        return self._doubted
+
+    def doubt(self) -> None:
+        self._doubted = True
 
     @property
     def confidence(self) -> float:
@@ -53,11 +69,15 @@ class Entry:
 
 
 class Table:
-    """Entries by id and, in their layout, by values. One situation has one entry."""
+    """Entries by id and, in their layout, by values. One situation has one entry.
+
+    An `evicted` one answers nothing itself, but can be blamed and removed while a model may rest on it.
+    """
 
     def __init__(self) -> None:
         self.by_id: OrderedDict[str, Entry] = OrderedDict()
         self.by_twin: dict[str, Entry] = {}
+        self.evicted: OrderedDict[str, Entry] = OrderedDict()
 
     def __len__(self) -> int:
         return len(self.by_id)
@@ -65,13 +85,25 @@ class Table:
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.by_id.values())
 
+    def find(self, lesson: str) -> Entry | None:
+        return self.by_id.get(lesson) or self.evicted.get(lesson)
+
     def add(self, entry: Entry) -> None:
+        if earlier := self.evicted.get(entry.lesson.id):
+            self.remove(earlier)
         self.by_id[entry.lesson.id] = entry.layout.entries[entry.values] = entry
 
     def remove(self, entry: Entry) -> None:
-        del self.by_id[entry.lesson.id], entry.layout.entries[entry.values]
+        if self.evicted.pop(entry.lesson.id, None) is None:
+            del self.by_id[entry.lesson.id], entry.layout.entries[entry.values]
         for identity in entry.twins or ():
             self.by_twin.pop(identity, None)
+
+    def evict(self, entry: Entry) -> Entry | None:
+        """Returns the one that was evicted longest ago, if that is now to be removed."""
+        del self.by_id[entry.lesson.id], entry.layout.entries[entry.values]
+        self.evicted[entry.lesson.id] = entry
+        return next(iter(self.evicted.values())) if len(self.evicted) > MOST_EVICTED else None
 
     def add_twins(self, entry: Entry, ids: Iterable[str]) -> None:
         entry.twins = entry.twins or []
@@ -85,7 +117,7 @@ class Table:
         return not entry.doubted and self.by_id.get(entry.lesson.id) is entry
 
     def trusts(self, lessons: Iterable[str]) -> bool:
-        return all((entry := self.by_id.get(each)) and not entry.doubted for each in lessons)
+        return all((entry := self.find(each)) and not entry.doubted for each in lessons)
 
     def least_useful(self) -> Entry:
         """The least used of a few old entries. Use fades, and a person's lessons go last."""

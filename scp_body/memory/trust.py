@@ -8,7 +8,6 @@ from scp_body.decision import Answer
 from scp_body.memory.auditor import SURPRISES_FOR_CHANGE, Surprise
 from scp_body.memory.evidence import Evidence
 from scp_body.memory.fitting.job import Change
-from scp_body.memory.off_path import OffPath
 from scp_body.memory.shelf import Shelf
 from scp_body.memory.table import Entry
 from scp_body.records import Lesson
@@ -28,7 +27,7 @@ def record_verdict(shelf: Shelf, lesson: Lesson, answer: Answer, right: bool, kn
     surprise = None
     # A brain that is known to contradict itself surprises nobody.
     if not right and answer.confidence >= SURE and shelf.needed_lead == 1 and lesson.origin != "human":
-        labels = (shelf.label(answer.decision), shelf.label(lesson.decision))
+        labels = (shelf.changes.label(answer.decision), shelf.changes.label(lesson.decision))
         surprise = Surprise(lesson.id, lesson.created, labels, known_ground)
     if surprises := shelf.auditor.verdict(answer.source, surprise, right):
         changed = {label for each in surprises for label in each.labels}
@@ -47,7 +46,7 @@ def weigh(shelf: Shelf, entry: Entry, lesson: Lesson, confirms: bool) -> None:
         entry.lead, entry.against = max(1, int(min(entry.lead, needed)) - 1), entry.against + 1
         if entry.against >= SURPRISES_FOR_CHANGE:
             entry.lead = 0
-            labels = {shelf.label(entry.lesson.decision), shelf.label(lesson.decision)}
+            labels = {shelf.changes.label(entry.lesson.decision), shelf.changes.label(lesson.decision)}
             _change_mind(shelf, labels, lesson.created, {lesson.id})
     else:
         entry.lead -= 1
@@ -79,28 +78,18 @@ def review(shelf: Shelf, budget: float) -> None:
 
 def take_change(shelf: Shelf, change: Change) -> None:
     """A fit has found a change of mind."""
-    since = min(shelf.table.by_id[each].lesson.created for each in change.since)
-    _change_mind(shelf, set(map(shelf.label, change.decisions)), since, set(change.since))
+    since = min(entry.lesson.created for entry in map(shelf.table.find, change.since) if entry)
+    _change_mind(shelf, set(map(shelf.changes.label, change.decisions)), since, set(change.since))
 
 
 def _change_mind(shelf: Shelf, labels: set[str], since: float, news: set[str]) -> None:
     """What the teacher said of these labels up to the time `since` counts no more, but for the `news`."""
     shelf.terms.changes += 1
-    shelf.changes |= dict.fromkeys(labels, since)
-    for entry in shelf.table:
-        lesson = entry.lesson
-        older = lesson.created <= since and lesson.id not in news
-        if (
-            older
-            and lesson.origin != "human"
-            and not entry.doubted
-            and shelf.label(lesson.decision) in labels
-        ):
-            shelf.doubt(entry)
+    shelf.changes.add(labels, since, news)
     for layer in ("similar", "adaptive"):
         shelf.auditor.agreed[layer] = Evidence()
     for generaliser in shelf.generalisers.values():
-        generaliser.off_path = OffPath()
+        generaliser.start_afresh()
 
 
 def _lead_for(record: Evidence, budget: float) -> float:

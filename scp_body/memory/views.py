@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -26,6 +27,8 @@ from scp_body.tools import Toolbox
 V = TypeVar("V", bound="_View")
 ALONE = "alone"
 """The task of a view that is in no body."""
+CHUNK = 50
+"""Lessons that are loaded between two chances for a tick."""
 
 
 def options_of(*views: _View) -> Options:
@@ -34,11 +37,28 @@ def options_of(*views: _View) -> Options:
     return Options(features=tuple(each for view in views for each in view.features), **given)
 
 
-def _bring(lessons: Iterable[Lesson], memory: LocalMemory) -> None:
+def _bring(
+    lessons: Sequence[Lesson],
+    evidence: Iterable[StoredEvidence],
+    memory: LocalMemory,
+    lock: AbstractContextManager[Any],
+) -> None:
+    """Add another memory's lessons, with what its evidence holds for and against them."""
     task = memory.shelf.task
-    for lesson in lessons:
-        moved = lesson if lesson.task == task else replace(lesson, id=f"{lesson.id}@{task}", task=task)
-        memory.learn(moved, backlog=True)
+    ids = {each.id: each.id if each.task == task else f"{each.id}@{task}" for each in lessons}
+    for start in range(0, len(lessons), CHUNK):
+        with lock:
+            if memory.shelf.task != task:
+                raise InputError("the goal or the task changed while lessons were being loaded")
+            for each in lessons[start : start + CHUNK]:
+                moved = each if each.task == task else replace(each, id=ids[each.id], task=task)
+                memory.learn(moved, backlog=True)
+        if memory.running:
+            time.sleep(0.001)
+    with lock:
+        for stored in evidence:
+            failing = {ids.get(each, each): record for each, record in stored.data.get("failing", {}).items()}
+            memory.adopt_evidence(replace(stored, task=task, data={**stored.data, "failing": failing}))
 
 
 class _View:
@@ -115,19 +135,28 @@ class _View:
             memory = self._joined or self._open()
             if path is None and self._own_storage and self._setup[0] is None:
                 raise InputError("there is nowhere to save to; give a path, here or when the store is made")
-            if path is not None:
-                with open_storage(path) as storage:
-                    persistence.copy_out(memory.shelf, storage, memory.clock)
+            if path is None:
+                return
+            lessons, evidence = (
+                memory.lessons(),
+                persistence.evidence_of(memory.shelf, "copy", memory.clock.wall()),
+            )
+        with open_storage(path) as storage:
+            for count, lesson in enumerate(lessons):
+                storage.put(lesson)
+                if not count % 10_000:
+                    storage.flush()
+            storage.put(evidence)
 
     def load(self, path: str | Path) -> None:
         """Add the lessons that `save` put in a file."""
         if "://" not in str(path) and not Path(path).is_file():
             raise InputError(f"{path}: no such file")
-        with self._lock, open_storage(path) as storage:
+        with open_storage(path) as storage:
+            lessons, evidence = storage.load(Lesson), storage.load(StoredEvidence, newest_first=True, limit=1)
+        with self._lock:
             memory = self._joined or self._open()
-            _bring(storage.load(Lesson), memory)
-            for stored in storage.load(StoredEvidence, newest_first=True, limit=1):
-                memory.adopt_evidence(replace(stored, task=memory.shelf.task))
+        _bring(lessons, evidence, memory, self._lock)
         self.flush()
 
     def flush(self) -> None:
@@ -151,7 +180,7 @@ class _View:
     def join(self, memory: LocalMemory, lock: AbstractContextManager[Any]) -> None:
         """Become a view of this memory, which is used under `lock`."""
         if before := self._joined:
-            _bring(before.lessons(), memory)
+            _bring(before.lessons(), [before.evidence()], memory, lock)
             self.close()
         self._joined, self._lock = memory, lock
         memory.on_fail_out.append(self._emit)
