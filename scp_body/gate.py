@@ -101,6 +101,10 @@ class Gate:
             return Refusal(
                 "unknown_tool" if isinstance(error, UnknownToolError) else "bad_arguments", str(error)
             )
+        except Exception as error:
+            return Refusal(
+                "bad_arguments", f"{as_call(decision).tool}'s arguments cannot be checked: {error!r}"
+            )
         for limit, _ in self._limits:
             if limit.tool not in ("*", call.tool):
                 continue

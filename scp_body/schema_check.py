@@ -81,7 +81,7 @@ def check_value(schema: Schema | bool, value: Any, path: str, depth: int = 0) ->
         if keyword in _BOUNDS:
             wording, holds = _BOUNDS[keyword]
             try:
-                kept = holds(value, bound)
+                kept = bool(holds(value, bound))
             except (TypeError, KeyError, OverflowError, ValueError):
                 kept = False
             if not kept:

@@ -13,7 +13,7 @@ from scp_body.loop.context import Context
 from scp_body.loop.knowledge import Knowledge
 from scp_body.loop.outcomes import Outcomes, Standing
 from scp_body.messages import Refusal, Verdict
-from scp_body.situation import Situation
+from scp_body.situation import Situation, snapshot
 from scp_body.tools import Tool
 
 if TYPE_CHECKING:
@@ -23,22 +23,24 @@ if TYPE_CHECKING:
 
 Done = Callable[[Any, "Refusal | None"], object]
 _HOLD = Why("holding")
+_AFTER_A_RUN = ("rate", "tool_failed")
+"""Refusals that follow a run of the tool, which a report may still be about."""
 _CANCELLED = Refusal("cancelled", "the tool's future was cancelled")
 
 
 class Act(NamedTuple):
     """An answer on its way to a tool.
 
-    `done` gets the tool's value or the refusal. `stale` tells, after a wait for approval, why the
-    answer has gone out of date. A `repeat` carries out a decision that was counted before. `news`
-    are the parts of the situation that have changed since, which the gate must see.
+    `done` gets the tool's value or the refusal. `stale` tells, after a wait for approval, why an
+    answer for a situation has gone out of date. A `repeat` carries out a decision that was counted
+    before. `news` are the parts of the situation that have changed since, which the gate must see.
     """
 
     situation: Situation
     answer: Answer
     latency: float = 0.0
     done: Done | None = None
-    stale: Callable[[], str] | None = None
+    stale: Callable[[Situation], str] | None = None
     repeat: bool = False
     judged: bool = True
     news: Situation | None = None
@@ -75,6 +77,7 @@ class Actor:
         if call != approved and self.approvals.needed(call, answer):
             if approved:
                 return self.refuse(act, Refusal("denied", f"{call} was not approved"))
+            act = act._replace(situation=snapshot(act.situation))  # Its lists may be changed in place.
             self.approvals.request(
                 call, act.situation, answer, lambda verdict: self._on_verdict(act, call, verdict)
             )
@@ -83,6 +86,8 @@ class Actor:
 
     def refuse(self, act: Act, refusal: Refusal) -> Refusal:
         context = self._context
+        if act.answer.why.lessons and refusal.code not in _AFTER_A_RUN:
+            self.outcomes.note_refused(act.situation, act.answer)
         if act.done or not act.repeat:
             context.announce(context.next_id(), act.situation, act.answer, act.latency, refusal)
         if act.done:
@@ -125,7 +130,7 @@ class Actor:
             self.refuse(act, verdict)
             return
         try:
-            moved, now = act.stale and act.stale(), self._now(act)
+            moved, now = act.stale and act.stale(act.situation), self._now(act)
         except Exception as error:
             self.refuse(act, Refusal("sensors", f"approved, but the situation cannot be told: {error!r}"))
             return
@@ -172,7 +177,7 @@ class Actor:
         standing = self.standing = Standing(
             context.next_id(), self._knowledge.task.id, act.situation, act.answer, judged, was_bad=was_bad
         )
-        if source != "guess" and (judged or not act.repeat):
+        if judged or not act.repeat:
             self.outcomes.note(standing)
         context.gate.ran(call)
         try:

@@ -14,7 +14,7 @@ from scp_body.loop.knowledge import Knowledge
 from scp_body.loop.pilot import Pilot
 from scp_body.messages import Command, Event, Refusal, Reply
 from scp_body.newest import Newest
-from scp_body.situation import Situation, same
+from scp_body.situation import Situation, check_situation, same
 
 Current = Callable[[], "Situation | None"]
 REMEMBERED_COMMANDS = 256
@@ -77,7 +77,9 @@ class Dispatcher:
         hooks = self._context.hooks
         answer = Answer(command.call, 1.0, command.source, Why("a command", command.source))
         try:
-            act = Act(hooks.situation() or dict(hooks.state), answer, done=done, judged=False)
+            act = Act(
+                check_situation(hooks.situation() or dict(hooks.state)), answer, done=done, judged=False
+            )
         except Exception as error:
             act = Act(dict(hooks.state), answer, done=done, judged=False)
             if command.call != self._context.gate.safe_call:
@@ -118,10 +120,8 @@ class Dispatcher:
         if not is_safe and act.answer.source != "reflex" and (why := pilot.reflexes.objection()):
             return actor.refuse(act, Refusal("reflex", why))
 
-        def stale() -> str:
-            why = pilot.reflexes.objection() or (
-                pilot.freshness.moved(act.situation, current()) if current else ""
-            )
+        def stale(then: Situation) -> str:
+            why = pilot.reflexes.objection() or (pilot.freshness.moved(then, current()) if current else "")
             if not why:
                 self._let_stand()
             return why

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -110,7 +110,7 @@ class Engine:
         if context.manifest.tools and not context.settings.decision_hz and not event.to:
             self.events.send(replace(event, decided=True))
             if context.backlog < MAX_BACKLOG or event.priority == Priority.CRITICAL:
-                context.mailbox.post(context.on_tick, self.dispatcher.for_event, event)
+                context.mailbox.post(context.on_tick, self._or_hold, self.dispatcher.for_event, event)
             else:
                 context.tally.counts["events_dropped"] += 1
             return
@@ -128,7 +128,7 @@ class Engine:
         elif isinstance(message, Share):
             self.exchange.take(message)
         elif isinstance(message, Event):
-            context.on_tick(context.hooks.on_event, message)
+            context.on_tick(self._or_hold, context.hooks.on_event, message)
         elif isinstance(message, Verdict):
             self.actor.approvals.post(message)
         elif isinstance(message, Briefing):
@@ -198,6 +198,16 @@ class Engine:
         gate.fault = fault
         if began:
             self.halt(Refusal("sensors", fault))
+
+    def _or_hold(self, handle: Callable[[Event], object], event: Event) -> None:
+        """Handle an event with the user's code. If that raises, the body holds."""
+        try:
+            handle(event)
+        except Exception as error:
+            reason = f"the event {event.type} raised {type(error).__name__}: {error}"
+            self.context.tally.counts["tick_errors"] += 1
+            self.context.warn(reason, error)
+            self.actor.hold()
 
     def _command(self, command: Command) -> None:
         self.dispatcher.for_command(

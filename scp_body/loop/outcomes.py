@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scp_body.decision import MEMORY_SOURCES, Answer, ToolCall, as_call
 from scp_body.loop.context import Context
@@ -82,11 +82,21 @@ class Outcomes:
             self.record(earlier, success)
 
     def claim(self, call: ToolCall) -> Standing | None:
-        """The answer that a caller was last given, if this call is that answer being run."""
+        """The answer that a caller was last given, if this call is that answer being run.
+
+        From then on only the run is open to a report: if it is refused, there is no outcome.
+        """
         last = self._recent[0] if self._recent else None
-        if last is None or last.given_in is None or last.call != call:
+        if last is None or last.given_in is None:
             return None
-        return self._recent.popleft()
+        if last.call.tool != call.tool or not same(last.call.arguments, call.arguments):
+            return None
+        self._recent[0] = replace(last, open=False, given_in=None)
+        return last
+
+    def note_refused(self, situation: Situation, answer: Answer) -> None:
+        """Keep a report on this situation from blaming an answer that never ran."""
+        self.note(Standing("", self._knowledge.task.id, situation, answer, open=False))
 
     def record(self, standing: Standing, success: bool) -> None:
         if not standing.open:

@@ -106,9 +106,9 @@ class Pilot:
         """Act on an answer. Unless it runs, or only came too soon, the body holds."""
         actor, before = self._actor, self._actor.standing
 
-        def stale() -> str:
+        def stale(then: Situation) -> str:
             objection = self.reflexes.objection() or self.freshness.moved(
-                situation, self._context.hooks.situation()
+                then, self._context.hooks.situation()
             )
             self.pace.due_in(self.pace.period)
             return objection

@@ -28,7 +28,9 @@ class Reflexes:
             self._pace.decided(now)
         refusal = None
         if not actor.approvals.needed(call, answer) or (new and not actor.approvals):
-            refusal = actor.act(Act(situation, answer, stale=lambda: self._ended(call.tool), repeat=not new))
+            refusal = actor.act(
+                Act(situation, answer, stale=lambda _: self._ended(call.tool), repeat=not new)
+            )
         too_soon = (
             refusal is not None
             and refusal.code == "rate"

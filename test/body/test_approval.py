@@ -2,6 +2,7 @@ import pytest
 from support.bench import FAST, SLOW, Bench, Rover
 
 from scp_body import InputError, Limit, RefusedError, ToolCall
+from scp_body.messages import ApprovalRequest
 from scp_body.records import TrailEntry
 
 
@@ -93,3 +94,16 @@ def test_the_space_can_require_approval_by_confidence_also_of_local_answers():
     bench.run(0.5)
     assert confidence < 1
     assert (body.moves, [request.source for request in asked]) == ([], ["exact"])
+
+
+def test_an_approval_runs_nothing_where_a_list_in_the_state_has_since_changed_in_place():
+    bench, gaps = Bench(), [5.0, 5.0]
+    body = bench.add(needs_approval=["drive"])
+    body.set_state(gap=gaps)
+    requests = []
+    body.listen(lambda message: isinstance(message, ApprovalRequest) and requests.append(message))
+    bench.run(1)
+    gaps[:] = [0.1, 0.1]
+    bench.space.approve(requests[0].id)
+    bench.run(0.05)
+    assert (body.moves, body.refusals) == ([], ["stale"])

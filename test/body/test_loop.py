@@ -261,3 +261,26 @@ def test_a_tick_that_fails_in_ever_new_words_does_not_flood_the_log(caplog):
     bench.run(10)
     assert body.stats()["tick_errors"] == 600
     assert 0 < len(caplog.records) <= 20
+
+
+def test_a_body_holds_where_its_own_code_raises_on_an_event():
+    bench = Bench()
+    body = bench.add(decision_hz=0, stands_for=60)
+    body.situation_for = lambda event: event.payload["missing"]
+    bench.run(0.1)
+    body.invoke_tool(SLOW)
+    body.emit("bump")
+    bench.run(0.1)
+    assert body.calls[-2:] == [SLOW, ToolCall("stop")]
+    assert body.stats()["tick_errors"] == 1
+
+
+def test_a_late_answer_for_a_situation_with_nan_is_not_kept_for_an_earlier_goal():
+    bench = Bench()
+    body = bench.add()
+    body.set_state(gap=float("nan"))
+    bench.run(0.2)
+    bench.space.set_goal("rest")
+    bench.run(1)
+    bench.space.set_goal("explore")
+    assert not body.local_memory.lessons()

@@ -145,3 +145,13 @@ def test_an_async_hook_is_refused_since_it_would_never_run(hook):
 
     with pytest.raises(InputError, match=f"{hook} runs on the tick"):
         type("Arm", (SCPBody,), {hook: method})()
+
+
+def test_a_call_that_cannot_be_checked_is_refused_and_leaves_no_caller_waiting():
+    with Rover() as body:
+        body.learn_from_brain({"gap": 5.0}, SLOW)
+        result = body.submit(ToolCall("drive", {"speed": np.array([0.1, 0.2])}))
+        assert result.result(0).refusal.code == "bad_arguments"
+        body.situation = lambda: [5.0]
+        assert "a situation is a mapping" in body.submit(FAST).result(0).refusal.reason
+        assert body.submit(ToolCall("stop")).result(0).ok

@@ -84,7 +84,8 @@ class Cart(SCPBody):
 
     def sense(self):
         print("ticking", flush=True)
-        time.sleep(60)
+        for _ in range(1200):  # One long sleep would miss a signal that came just before it began.
+            time.sleep(0.05)
 
 body = Cart(memory=sys.argv[1])
 body.install_shutdown_handlers()
