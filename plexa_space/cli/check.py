@@ -17,7 +17,7 @@ def check(
     seconds: Annotated[
         float,
         typer.Option(min=0, max=600, help="How long to look for drivers, and to listen. 0: not at all."),
-    ] = 3.0,
+    ] = 4.0,  # Longer than the three seconds between Fast DDS's announcements, since the first may be missed.
     as_json: JsonOption = False,
 ) -> None:
     """Find what would stop a run: in the files, the brain, the memory and the live ROS graph.

@@ -19,6 +19,7 @@ from scp_body.ros.drivers.checks import port_problem
 from scp_body.ros.drivers.outlet import qos_of
 from scp_body.ros.drivers.ros_types import ros_type
 from scp_body.ros.watchdog_node import WATCHDOG
+from scp_body.situation import Feature, Situation, flatten
 
 if TYPE_CHECKING:
     from plexa_space.checkup import Level, Said
@@ -145,10 +146,11 @@ def _look(
                 "problem",
                 f"nothing serves the {kind} {name} with that type; start the driver, or mend the tool",
             )
-    for body, (_, fault) in seen.items():
+    for body, (values, fault) in seen.items():
         all_live = sum(link.reading and link.body is body for link in links) == len(body.embodiment.inputs)
         if all_live and body not in troubled:
             yield from _readings(body, fault)
+            yield from _far_readings(body.manifest.features, values or {})
 
 
 def _rate(link: Link, listened: float) -> tuple[Level, str]:
@@ -201,4 +203,19 @@ def _readings(body: Muscle, fault: str) -> Said:
                         f"sensor {sensor.name}: the sectors {', '.join(blocked)} read as blocked; "
                         "they may be outside of the scanner's view, or have too few valid beams"
                     ),
+                )
+
+
+def _far_readings(features: Sequence[Feature], values: Situation) -> Said:
+    """A value far beyond its range is often in another unit, and then no reflex or limit holds as meant."""
+    flat = flatten(values)
+    for feature in features:
+        value = flat.get(feature.name)
+        if feature.range and isinstance(value, (int, float)):
+            low, high = feature.range
+            if not low - (high - low) <= value <= high + (high - low):
+                yield (
+                    "warning",
+                    f"{feature.name} reads {value:g}, far outside its range of {low:g} to {high:g}; "
+                    "check the driver's unit, and the numbers in reflexes and limits",
                 )

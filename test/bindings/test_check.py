@@ -181,3 +181,23 @@ def test_a_qos_mismatch_and_a_misspelt_topic_are_reported_with_their_fixes(lab, 
     qos, topic = live(lab, folder)
     assert "set `qos: best_effort`" in qos
     assert "my_robot/cmd_vel has no subscriber" in topic
+
+
+@pytest.mark.ros
+@pytest.mark.slow
+def test_a_reading_in_another_unit_gets_a_warning(lab, tmp_path):
+    from std_msgs.msg import Int32
+
+    from scp_body.ros.qos import LATCHED
+
+    (tmp_path / "scenario.yaml").write_text("brain: python:brain.py:decide\nbodies: [{adapter: .}]")
+    (tmp_path / "brain.py").write_text("def decide(situation): return 'wait'")
+    (tmp_path / "embodiment.yaml").write_text(
+        "name: tug\nsensors:\n"
+        "  - {name: gap, topic: gap, type: std_msgs/Int32, range: [0, 5], qos: latched, timeout: never}\n"
+        "  - {name: gap_mm, topic: gap, type: std_msgs/Int32, range: [0, 2000], qos: latched, timeout: never}"
+    )
+    lab.probe.create_publisher(Int32, f"{lab.namespace}/gap", LATCHED).publish(Int32(data=2200))
+    found = checkup(str(tmp_path), [f"namespace:={lab.namespace}", "memory:=none"], 4)
+    (warning,) = [each.text for each in found if each.level != "ok"]
+    assert warning.startswith("gap reads 2200, far outside its range of 0 to 5")
