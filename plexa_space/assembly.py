@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import random
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -104,8 +105,9 @@ def build_body(
     **settings: Any,
 ) -> SCPBody:
     """A body, not yet linked to a space. `settings` win over the scenario's."""
-    guardrails = [load_object(each, scenario.folder("guardrails")) for each in scenario.guardrails]
-    guardrails += [load_object(each, scenario.folder()) for each in placed.entry.guardrails]
+    named = [(each, scenario.folder("guardrails")) for each in scenario.guardrails]
+    named += [(each, scenario.folder()) for each in placed.entry.guardrails]
+    guardrails = [_load_hook(each, folder, "situation", "decision") for each, folder in named]
     options = {
         "goal": scenario.goal,
         "memory": memory_location(scenario) if memory is SCENARIOS_OWN else memory,
@@ -158,7 +160,7 @@ def build_space(
         goal=scenario.goal,
         memory=memory_location(scenario) if memory is SCENARIOS_OWN else memory,
         error_budget=scenario.error_budget,
-        approver=load_object(scenario.approver, scenario.folder("approver")) if scenario.approver else None,
+        approver=load_approver(scenario),
         max_calls=scenario.max_calls,
         clock=clock,
         rng=rng,
@@ -169,6 +171,23 @@ def build_space(
         space.close()
         raise
     return space
+
+
+def load_approver(scenario: Scenario) -> Any:
+    return (
+        _load_hook(scenario.approver, scenario.folder("approver"), "request") if scenario.approver else None
+    )
+
+
+def _load_hook(reference: str, folder: Path | None, *arguments: str) -> Any:
+    """A guardrail or an approver. One that cannot take its arguments would refuse every call."""
+    function = load_object(reference, folder)
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*arguments)
+    except TypeError:
+        raise InputError(f"{reference} takes {signature}; it must take ({', '.join(arguments)})") from None
+    return function
 
 
 def _by_kind(teachers: Mapping[str, Callable[..., Any]]) -> Callable[[Situation, Question], Any]:

@@ -8,7 +8,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from plexa_space.assembly import Placed, build_body, build_brain, memory_location, place_bodies, world_adapter
+from plexa_space.assembly import (
+    Placed,
+    build_body,
+    build_brain,
+    load_approver,
+    memory_location,
+    place_bodies,
+    world_adapter,
+)
 from plexa_space.ros.plan import Placement
 from plexa_space.scenario import SCRIPTED, Scenario, load_scenario, parse_overrides
 from plexa_space.stops import space_flag
@@ -16,7 +24,7 @@ from scp_body.bindings import Muscle
 from scp_body.body import SCPBody
 from scp_body.brains.base import BodyView, Question
 from scp_body.errors import InputError, unknown
-from scp_body.loading import load_object, validate
+from scp_body.loading import validate
 from scp_body.records import Flag
 from scp_body.ros import missing_ros
 from scp_body.storage import Storage, open_storage, redact
@@ -38,8 +46,7 @@ def checkup(reference: str, arguments: Iterable[str], seconds: float) -> Iterato
         namespace = validate(Placement, placing, "override").namespace
         scenario = load_scenario(reference, overrides)
         placed = place_bodies(scenario)
-        if scenario.approver:
-            load_object(scenario.approver, scenario.folder("approver"))
+        load_approver(scenario)
     except InputError as error:
         yield Finding("problem", "scenario", str(error))
         return

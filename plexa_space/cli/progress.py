@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from plexa_space.cli.terminal import as_text, measures
+from plexa_space.notation import counted
 from scp_body.brains import format_cost
 
 COUNTS = ("decisions", "local", "guesses", "brain_calls", "failures")
@@ -30,6 +31,7 @@ class Progress:
         self._seconds = self._row_began = 0.0
         self._before = dict.fromkeys(COUNTS, 0)
         self._tick_sums: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        self._told_of_approval = False
         self._live = sys.stdout.isatty()
 
     def update(self, seconds: float, stats: Mapping[str, Any]) -> None:
@@ -38,6 +40,9 @@ class Progress:
             self._print(
                 _ROW.format("time", "decisions", "local", "guesses", "brain calls", "failures", "tick Hz")
             )
+        if stats.get("waiting_for_approval") and not self._told_of_approval:
+            self._told_of_approval = True
+            self._print("A call waits for approval. See `plexa approve`, in another terminal.")
         self._stats, self._seconds = stats, seconds
         rates = {
             name: body["tick_hz"] for name, body in stats["bodies"].items() if body["presence"] == "present"
@@ -81,6 +86,10 @@ class Progress:
         else:
             spent, saved = format_cost(brain.get("cost")), format_cost(result["money_saved"])
             self._print(f"\nBrain: {brain.get('name')}. Spent: {spent}. Saved by local answers: {saved}.")
+        if refused := result.get("refused"):
+            self._print(
+                f"The gate refused {counted(refused, 'call')}; the audit trail (`plexa logs`) says why."
+            )
         problems = {brain.get("problem"), result["storage_problem"]}
         for name, body in result["bodies"].items():
             problems |= {

@@ -67,6 +67,7 @@ def test_any_folder_gives_a_valid_name(given, name):
         ("scenario.yaml", "memory.db", "teacher.py/memory.db", "no writable folder"),
         ("scenario.yaml", "memory.db", "teacher.py", "memory: "),
         ("scenario.yaml", "brain: scripted", "brain: python:teacher.py:tech", "did you mean 'teach'"),
+        ("scenario.yaml", "bodies:", "guardrails: [teacher.py:teach]\nbodies:", "take (situation, decision)"),
         ("embodiment.yaml", "sectors_deg:", "sectors:", "did you mean 'sectors_deg'"),
         ("embodiment.yaml", "then: stop", "then: halt", "unknown tool 'halt'"),
         ("teacher.py", "def teach", "def teach(", "SyntaxError"),

@@ -342,3 +342,14 @@ def test_an_export_to_a_dash_writes_no_file_of_that_name(plexa, system, tmp_path
     monkeypatch.chdir(tmp_path)
     assert plexa("memory", "export", "-").status == 2
     assert not (tmp_path / "-").exists()
+
+
+def test_a_run_says_why_a_robot_may_stand_still(capsys):
+    counts = dict.fromkeys(("decisions", "local", "guesses", "brain_calls", "failures"), 0)
+    stats = counts | {"bodies": {}, "brain": {"scripted": True}, "storage_problem": ""}
+    progress = Progress()
+    for seconds in (1.0, 2.0):
+        progress.update(seconds, stats | {"waiting_for_approval": 1, "refused": 3})
+    progress.summarise()
+    out = capsys.readouterr().out
+    assert (out.count("A call waits for approval"), "The gate refused 3 calls" in out) == (1, True)
