@@ -20,7 +20,7 @@ from scp_body.bindings.actuators import Actuators
 from scp_body.bindings.forms import TWIST, VELOCITIES
 from scp_body.clock import SteppedClock
 from scp_body.decision import Decision, as_call, decision_from_data
-from scp_body.errors import InputError, MissingExtraError, unknown
+from scp_body.errors import InputError, MissingExtraError
 from scp_body.json_text import parse_json
 from scp_body.loading import placed
 from scp_body.situation import snapshot
@@ -210,7 +210,10 @@ class _Sampler:
                 f"{port.topic} could be {' or '.join(found)}; give the full name in the embodiment"
             )
         if not found and needed:
-            raise InputError(unknown("topic", name, topics))
+            advice = "; record it too, or mark its sensors `optional`" if role == "sensor" else ""
+            raise InputError(
+                f"{name} was not recorded{advice}. The bag has {', '.join(sorted(topics)):.1000}"
+            )
         for topic in found:
             if topics[topic] not in types:
                 raise InputError(f"{topic} holds {topics[topic]}, not {' or '.join(types)}")

@@ -180,7 +180,7 @@ def test_arguments_are_found_through_a_template_that_is_not_linear():
 def test_a_bag_that_cannot_serve_says_why(tmp_path):
     with pytest.raises(InputError, match="no commands were recorded on cmd_vel"):
         read(write(tmp_path / "mute", sensed([3.0])))
-    with pytest.raises(InputError, match="unknown topic '/scan'"):
+    with pytest.raises(InputError, match="/scan was not recorded; record it too"):
         read(write(tmp_path / "blind", teleop([(0.2, 0)])))
     for name in ("junk.db3", "junk.mcap"):
         (tmp_path / name).write_text("not a bag")
