@@ -1,6 +1,6 @@
 """Bodies over HTTP and WebSocket: round trips, an event's way to its call, dead neighbours and bursts.
 
-The original's WebSocket is not timed, since it needs a package that its clone does not hold.
+The original's WebSocket is not timed, since it answers no request.
 """
 
 from __future__ import annotations

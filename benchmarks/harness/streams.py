@@ -80,6 +80,20 @@ def wander(rng: np.random.Generator, length: int) -> Stream:
     return _stream(numbers, np.where(front - 0.3 * speed**2 > -0.3, 0, np.where(left > right, 1, 2)))
 
 
+def patrol(rng: np.random.Generator, length: int) -> Stream:
+    """A robot that keeps to the same ground, with straight boundaries between three decisions."""
+    numbers = np.zeros((length, 4))
+    for step in range(1, length):
+        numbers[step] = 0.99 * numbers[step - 1] + rng.normal(0, 0.14, 4)
+    return _stream(numbers, np.digitize(numbers.dot(rng.normal(size=4)), [-0.8, 0.8]))
+
+
+def no_return(rng: np.random.Generator, length: int) -> Stream:
+    """Limits on three ranges, each of which is infinite one time in four."""
+    numbers = np.where(rng.random((length, 3)) < 0.25, np.inf, rng.uniform(size=(length, 3)))
+    return _stream(numbers, _limits(numbers))
+
+
 def categories(rng: np.random.Generator, length: int) -> Stream:
     """Each kind of obstacle, some of them rare, has a distance of its own at which to brake."""
     kinds = ["wall", "box", "cone", "person", "dog", "cart"]
@@ -111,6 +125,18 @@ STREAMS: dict[str, Callable[[np.random.Generator, int], Stream]] = {
     "breast_cancer": partial(_public, "breast_cancer"),
     **{
         make.__name__: make
-        for make in (linear, thresholds, drift, coin, rings, waves, wander, categories, steering)
+        for make in (
+            linear,
+            thresholds,
+            drift,
+            coin,
+            rings,
+            waves,
+            wander,
+            patrol,
+            no_return,
+            categories,
+            steering,
+        )
     },
 }
