@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from scp_body.decision import Answer, Decision, Source, Why
-from scp_body.memory.islands import bounded
+from scp_body.memory.islands import bounded_rows
 from scp_body.memory.model import Model, Prediction
 from scp_body.memory.off_path import OffPath
 from scp_body.memory.reading import Layout, Values
@@ -60,9 +60,7 @@ class Generaliser:
         alike = [entry for entry in self.refits.newest(GUESS_FROM) if entry.values[count:] == values[count:]]
         if not alike:
             return None
-        numbers = np.array(
-            [list(map(bounded, row[:count])) for row in (*(each.values for each in alike), values)]
-        )
+        numbers = bounded_rows([*(each.values for each in alike), values], count)
         gaps = np.abs(numbers[:-1] - numbers[-1]) / np.maximum(np.ptp(numbers, axis=0), 1e-300)
         lesson = alike[int(gaps.sum(1).argmin())].lesson
         return Answer(lesson.decision, 0.0, "guess", Why("the nearest lesson", lesson.origin, (lesson.id,)))
@@ -116,6 +114,11 @@ class Generaliser:
         model, terms = self.model, self._terms
         self.scope = scope_of(model, terms.allowed, terms.judged, terms.safe_tool) if model else None
         self.off_path.review(terms.allowed)
+
+    @property
+    def size(self) -> int:
+        """About how many numbers the model and its `progress` hold."""
+        return (len(self._members) + len(self.refits.met)) * len(self.layout.names)
 
     def progress(self) -> dict[str, Any]:
         """What `restore` needs beside the model."""

@@ -32,8 +32,13 @@ def bounded(number: float) -> float:
     return float(min(max(number, -FARTHEST), FARTHEST))
 
 
+def bounded_rows(rows: Sequence[Values], numbers: int) -> np.ndarray:
+    """The first `numbers` of each row. A whole number may be too large for a float until it is bounded."""
+    return np.array([row[:numbers] for row in rows], object).clip(-FARTHEST, FARTHEST).astype(float)
+
+
 def find_islands(rows: Sequence[Values], numbers: int) -> Islands:
-    columns = np.array([row[:numbers] for row in rows], object).T.clip(-FARTHEST, FARTHEST).astype(float)
+    columns = bounded_rows(rows, numbers).T
     return [(index, found) for index, column in enumerate(columns) if (found := _islands(np.unique(column)))]
 
 

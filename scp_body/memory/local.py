@@ -321,5 +321,6 @@ class LocalMemory:
     def _save(self) -> None:
         if self._loading is None and len(self.shelf.table):
             self.storage.put(self.evidence())
+            persistence.save_leads(self.shelf, self.storage, self.manifest.body, self.clock.wall())
             for generaliser in self.shelf.generalisers.values():
                 self._models.save(self.shelf, generaliser, off_tick=self._running and not self._closed)

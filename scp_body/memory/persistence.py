@@ -21,6 +21,8 @@ MODEL_FORMAT = 1
 """A model is only a cache of its lessons: one of another format is fitted anew."""
 MANY = 2000
 """Lessons. The garbage collector takes a millisecond for each thousand, in which no tick can run."""
+LARGE_MODEL = 40_000
+"""Numbers. To encode more would hold up a tick even from another thread, so that waits for the close."""
 
 
 def evidence_of(shelf: Shelf, body: str, time: float) -> StoredEvidence:
@@ -50,6 +52,8 @@ class ModelSaver:
     def save(self, shelf: Shelf, generaliser: Generaliser, *, off_tick: bool) -> None:
         if generaliser.model is None:
             return
+        if off_tick and generaliser.size > LARGE_MODEL:
+            return
         name, model, rest = _model_name(shelf, generaliser), generaliser.model, generaliser.progress()
 
         def put() -> None:
@@ -61,6 +65,24 @@ class ModelSaver:
             self._clock.spawn(put, lambda _: None)
         else:
             put()
+
+
+def save_leads(shelf: Shelf, storage: Storage, body: str, time: float) -> None:
+    """Store how often lessons were confirmed, where the teacher is so inconsistent that it counts."""
+    if shelf.needed_lead > 1:
+        leads = {
+            identity: entry.lead for identity in shelf.confirmed if (entry := shelf.table.find(identity))
+        }
+        storage.put(Flag(f"leads/{shelf.task}/{body}", time, leads))
+
+
+def _take_leads(shelf: Shelf, storage: Storage, body: str) -> None:
+    """They are read once: after a crash, they would vouch for lessons that were contradicted since."""
+    if flag := storage.get(Flag, f"leads/{shelf.task}/{body}"):
+        storage.delete(Flag, flag.id)
+        for identity, lead in flag.value.items():
+            if entry := shelf.table.find(identity):
+                entry.lead, shelf.confirmed[identity] = lead, None
 
 
 def adopt_doubts(shelf: Shelf, data: Mapping[str, Any]) -> None:
@@ -102,6 +124,7 @@ def _fill(shelf: Shelf, storage: Storage, body: str) -> None:
     if stored:
         shelf.auditor.load(stored.data)
         adopt_doubts(shelf, stored.data)
+        _take_leads(shelf, storage, body)
     for peers in newest:  # While this body was away, a peer may have found a change of mind.
         shelf.adopt_changes(peers.data.get("changes", {}))
     for generaliser in shelf.generalisers.values():

@@ -26,6 +26,7 @@ from scp_body.records import Lesson
 from scp_body.situation import Situation
 
 MOST_FAILING = 64
+MOST_CONFIRMED = 10_000
 REPORTABLE, REPORTABLE_TICKING = 10_000, 256
 """How many of the last answers from a model or a neighbour a report can still find."""
 
@@ -57,6 +58,8 @@ class Shelf:
         """The sum over the answers served since this start."""
         self.failing: Newest[str, Evidence] = Newest(MOST_FAILING)
         """The records of the lessons that have lately failed, which outlive a restart."""
+        self.confirmed: Newest[str, None] = Newest(MOST_CONFIRMED)
+        """The ids of lessons that the brain has confirmed. Their leads outlive a restart."""
         self.needed_lead = 1.0
         self.closed_layers: set[str] = set()
         self._served: Newest[Hashable, Answer] = Newest(REPORTABLE)

@@ -39,6 +39,7 @@ def weigh(shelf: Shelf, entry: Entry, lesson: Lesson, confirms: bool) -> None:
     needed = shelf.needed_lead
     if confirms:
         entry.lead, entry.against = min(entry.lead + 1, LONGEST_LEAD), 0
+        shelf.confirmed[entry.lesson.id] = None
     elif needed == 1:
         entry.lead = 0
     elif entry.against or entry.lead >= min(needed, TRUSTED_LEAD):

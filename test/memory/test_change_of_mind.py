@@ -70,3 +70,16 @@ def test_a_fit_takes_no_run_of_one_decision_for_a_change_of_mind(last_run):
     rows = [(rng.random(), rng.random()) for _ in decisions]
     job = Job(list(map(str, rows)), rows, list(zip(decisions)), [], 2, [1.0, 1.0], Agreement(), "", 0.05)
     assert fit(job)[1] is None
+
+
+def test_what_an_inconsistent_teacher_has_confirmed_is_still_replayed_after_a_restart(tmp_path):
+    rng, doors = random.Random(0), [{"door": f"d{number}"} for number in range(30)]
+    with PatternStore(tmp_path / "doors.db", clock=SteppedClock()) as store:
+        for door in doors * 20:
+            store.learn(door, "shut" if rng.random() < 0.08 else "open")
+        before = sum(store.lookup(door) is not None for door in doors)
+    with PatternStore(tmp_path / "doors.db") as store:
+        assert store.lookup({"door": "new"}) is None
+        store.learn({"door": "new"}, "open")
+        assert store.lookup({"door": "new"}) is None, "one word of this teacher is not enough"
+        assert sum(store.lookup(door) is not None for door in doors) >= before - 1 > 20

@@ -9,7 +9,7 @@ from support.bench import FAST, SLOW, Bench, Rover
 from scp_body import AdaptiveMemory, InputError, PatternStore, SCPBody
 from scp_body.clock import SteppedClock
 from scp_body.memory import persistence, views
-from scp_body.records import Lesson, Removal
+from scp_body.records import Flag, Lesson, Removal
 from scp_body.storage import open_storage
 
 DOORS = [{"door": name} for name in "abcdef"]
@@ -151,3 +151,17 @@ def test_many_lessons_that_come_to_rest_are_freed_and_come_back(monkeypatch):
 def test_other_decisions_that_are_no_list_of_decisions_are_named(also_ok):
     with PatternStore() as store, pytest.raises(InputError, match="decision"):
         store.learn(DOORS[0], "open", also_ok=also_ok)
+
+
+def test_a_model_too_large_to_store_between_ticks_is_stored_at_the_close(tmp_path, monkeypatch):
+    monkeypatch.setattr(persistence, "LARGE_MODEL", 10)
+
+    def stored_models():
+        with open_storage(tmp_path / "wide.db") as storage:
+            return sum(flag.id.startswith("model/") for flag in storage.load(Flag))
+
+    with AdaptiveMemory(tmp_path / "wide.db") as memory:
+        teach(memory, 60, random.Random(0))
+        memory.flush()
+        assert stored_models() == 0
+    assert stored_models() == 1
