@@ -176,7 +176,12 @@ class _Exam:
     def graph(self, namespace: str, seconds: float) -> Said:
         """The live graph, for the topics that no simulated world will serve."""
         if mend := missing_ros():
-            yield "warning", f"types and drivers were not checked, and `plexa run` cannot work. {mend}"
+            from plexa_space.local_run import needs_ros
+
+            if needs_ros(self._scenario):
+                yield "warning", f"types and drivers were not checked, and `plexa run` cannot work. {mend}"
+            else:
+                yield "ok", "none is installed, and none is needed"
             return
         if self._simulated is None:
             return

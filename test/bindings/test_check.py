@@ -122,6 +122,15 @@ def test_a_remote_body_s_settings_are_checked_against_its_tools(folder, more, wo
     assert len(remote.requests) <= 1
 
 
+def test_without_ros_only_a_scenario_that_needs_it_gets_a_warning(folder, monkeypatch):
+    monkeypatch.setattr("plexa_space.checkup.missing_ros", lambda: "Install it.")
+    (folder / "remote.yaml").write_text(
+        "brain: python:teacher.py:teach\nbodies: [{url: 'listen://127.0.0.1:8101'}]"
+    )
+    last = [list(checkup(str(folder / name), (), 0))[-1] for name in ("scenario.yaml", "remote.yaml")]
+    assert [(each.part, each.level) for each in last] == [("ros", "warning"), ("ros", "ok")]
+
+
 def test_a_body_that_dials_in_passes(folder):
     change(folder / "scenario.yaml", "bodies:", "bodies:\n  - url: listen://127.0.0.1:8101")
     assert problems(folder) == []
