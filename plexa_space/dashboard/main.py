@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 USUAL_PORT = 8750
 NICENESS = 5
 """Below every node, yet with enough of a busy machine for its stop to get through."""
+GRACE = 5.0
+"""Seconds that it gets to end by itself. It holds nothing that needs saving."""
 
 
 def rules_for(host: str) -> ListenRules:
@@ -79,7 +81,10 @@ def beside_this_process(port: int) -> Iterator[None]:
     try:
         yield
     finally:
-        child.kill()  # It holds nothing that needs saving.
+        child.terminate()  # When it is killed, Python warns of the semaphores that NiceGUI leaves behind.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(GRACE)
+        child.kill()
         child.wait()
 
 

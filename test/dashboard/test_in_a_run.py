@@ -44,6 +44,16 @@ def test_without_ros_a_taken_port_stops_nothing_and_a_killed_run_leaves_no_dashb
     until(lambda: not is_listening(run.url))
 
 
+def test_without_ros_a_run_with_a_dashboard_ends_with_no_warning(plexa, scenario):
+    run = plexa("run", scenario, f"dashboard:={free_port()}", prelude=NO_ROS)
+    metrics(run.url)
+    family = psutil.Process(run.process.pid).children(recursive=True)
+    run.process.terminate()
+    assert run.process.wait(60) == 0
+    psutil.wait_procs(family, 10)
+    assert "leaked" not in run.output
+
+
 def test_a_run_outlives_its_dashboard(plexa, scenario):
     run = plexa("run", scenario, f"dashboard:={free_port()}", prelude=NO_ROS)
     metrics(run.url)
