@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 Show = Callable[[float, dict[str, Any]], object]
 """Gets the seconds that the run has lasted, and the space's statistics."""
 START_WITHIN = 120.0
+LISTEN_AFTER = 1.2
+"""Seconds. Where the runner joins the graph before the space, DDS often takes 3 s to connect the two."""
 WATCHDOG_TIME = 1.0
 """Seconds that a watchdog gets to stop the robot, after the last body has died."""
 MAX_RESTARTS = 3
@@ -69,12 +71,15 @@ class Runner:
 
     def _watch(self, seconds: float) -> None:
         """ROS is imported only now, while the nodes are already starting."""
+        launched = time.monotonic()
+        while time.monotonic() < launched + LISTEN_AFTER and not self._ended:
+            time.sleep(0.05)
         from scp_msgs.msg import Stats
 
         from plexa_space.ros.onlooker import onlooker
         from scp_body.ros.qos import NEWS
 
-        launched, reports = time.monotonic(), deque[Any]()
+        reports: deque[Any] = deque()
         with onlooker("run") as (node, executor):
             node.create_subscription(Stats, f"{self._plan.space}/stats", lambda it: reports.append(it), NEWS)
             while not (self._ended or self._is_over(launched, seconds)):
