@@ -202,6 +202,11 @@ class BaseBody(Declarations, Hooks):
             with self._context.mailbox:
                 self._engine.fail(error)
                 self._engine.beat()
+        else:
+            if not (self._context.tally.counts["ticks"] or self._context.closed):
+                self._context.warn(
+                    "tick() must call super().tick(), or no reflex runs and nothing is decided"
+                )
 
     def run(self, seconds: float | None = None) -> None:
         """Tick at `tick_hz` until `seconds` have passed or the body is closed, and then hold."""

@@ -107,6 +107,10 @@ class Answer(NamedTuple):
         """The score of the rule that answered, if one did."""
         return self.why.score
 
+    def for_caller(self) -> Answer:
+        """This answer, with arguments that its receiver may change without changing a lesson."""
+        return self if type(self[0]) is str else Answer(copy_of(self[0]), *self[1:])
+
     def replaced_by(self, decision: Decision) -> Answer:
         """This answer, after a guardrail has put another decision in its place."""
         why = self.why._replace(note=f"a guardrail put this in place of {self.decision}")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
-from scp_body.decision import Decision, ToolCall, as_call, copy_of
+from scp_body.decision import Decision, ToolCall, as_call, copy_of, decision_from_data
 from scp_body.messages import Refusal
 from scp_body.situation import Situation
 
@@ -40,9 +40,11 @@ def _first_objection(
         started = time.monotonic()
         try:
             shown = copy_of(decision)
-            word = guardrail(situation, shown)
+            word: object = guardrail(situation, shown)
             if word is None and shown != decision:
                 word = shown  # It changed the arguments in place.
+            elif isinstance(word, Mapping):
+                word = decision_from_data(word)
         except Exception as error:
             return Refusal("guardrail", f"{name} raised {type(error).__name__}: {error}")
         if time.monotonic() - started > TIME_LIMIT:

@@ -97,4 +97,4 @@ class Adviser:
         situation, state = dict(situation), dict(context.hooks.state)
         self._outcomes.note(Standing(identity, self._knowledge.task.id, situation, answer, judged, state))
         context.announce(identity, situation, answer, latency)
-        return answer
+        return answer.for_caller()

@@ -91,7 +91,8 @@ class _View:
         """None means: ask the teacher, and `learn`. That is also how an audit is asked for."""
         with self._lock:
             memory = self._joined or self._open()
-            return memory.lookup(situation, memory.withhold, self.NEAR_ONLY)
+            answer = memory.lookup(situation, memory.withhold, self.NEAR_ONLY)
+        return answer if answer is None or type(answer[0]) is str else answer.for_caller()
 
     def learn(
         self,

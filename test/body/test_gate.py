@@ -175,3 +175,11 @@ def test_shadow_decides_and_learns_but_runs_no_tool():
     assert stats["local"] > 10
     assert stats["failed_outcomes"] == 0
     assert all(decided.shadowed for decided in body.decided)
+
+
+def test_a_guardrail_may_give_its_replacement_as_a_mapping():
+    with Rover(
+        guardrails=[lambda situation, decision: {"tool": "drive", "arguments": {"speed": 0.2}}]
+    ) as body:
+        body.invoke_tool(FAST)
+        assert body.moves == [SLOW]

@@ -284,3 +284,14 @@ def test_a_late_answer_for_a_situation_with_nan_is_not_kept_for_an_earlier_goal(
     bench.run(1)
     bench.space.set_goal("explore")
     assert not body.local_memory.lessons()
+
+
+def test_a_tick_that_leaves_out_the_cycle_is_told_so_once(caplog):
+    class Forgetful(Rover):
+        def tick(self):
+            self.set_state(gap=1.0)
+
+    bench = Bench()
+    bench.add(cls=Forgetful)
+    bench.run(1)
+    assert caplog.text.count("must call super().tick()") == 1

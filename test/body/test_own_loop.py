@@ -155,3 +155,11 @@ def test_a_call_that_cannot_be_checked_is_refused_and_leaves_no_caller_waiting()
         body.situation = lambda: [5.0]
         assert "a situation is a mapping" in body.submit(FAST).result(0).refusal.reason
         assert body.submit(ToolCall("stop")).result(0).ok
+
+
+def test_a_lesson_does_not_change_with_the_arguments_of_its_answers():
+    with Rover() as body:
+        body.learn_from_brain({"gap": 5.0}, SLOW)
+        for ask in (body.decide_locally, body.decide, body.pattern_store.lookup):
+            ask({"gap": 5.0}).decision.arguments["speed"] = 7
+            assert ask({"gap": 5.0}).decision == SLOW
