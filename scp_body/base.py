@@ -161,15 +161,18 @@ class BaseBody(Declarations, Hooks):
             checked_settings(dict(self.settings), named)
             self._engine.redeclare(manifest, named, self.limits)
 
-    def connect(self, send: ToSpaceLink) -> None:
-        """Join a space: `send` carries messages to it, and its own go to `receive`."""
+    def connect(self, send: ToSpaceLink, patience: float = 0.0) -> None:
+        """Join a space: `send` carries messages to it, and its own go to `receive`.
+
+        When its ticks begin, or go on after a gap, it holds until it hears from the space, for up to
+        `patience` seconds.
+        """
         if self._standalone:
             raise InputError(
                 f"{self.name} has a brain of its own; build it without `brain=` to put it in a space"
             )
         with self._context.mailbox:
-            self._context.link, self._context.in_space = send, True
-            self._context.send(self.manifest)
+            self._engine.join(send, patience)
 
     def disconnect(self) -> None:
         """Leave the space, and go on with what is known."""

@@ -30,6 +30,7 @@ from scp_body.messages import (
     Status,
     Stop,
     ToBody,
+    ToSpaceLink,
     Verdict,
 )
 from scp_body.task import task_of
@@ -55,18 +56,29 @@ class Engine:
         self.events = Events(context)
         self.latch = Latch(context, self.halt)
         self.space_session = ""
-        self._status_due = float("-inf")
+        self._status_due = self._briefing_due = float("-inf")
+        self._briefing_patience = 0.0
+
+    def join(self, send: ToSpaceLink, patience: float) -> None:
+        """Join a space, which may be stopped. `patience` is how long to hold for its word, in seconds."""
+        context = self.context
+        context.link, context.in_space = send, True
+        self._briefing_patience = patience if context.manifest.acts else 0.0
+        self._await_briefing()
+        context.send(context.manifest)
 
     def tick(self) -> None:
         context = self.context
         if context.closed:
             return
+        if self._briefing_patience and not context.ticking:
+            self._await_briefing()
         context.begin_tick(context.clock.now())
         if not self.knowledge.memory.running:
             self.knowledge.memory.running = True
         try:
             context.hooks.sense()
-            self._set_fault(context.hooks.fault())
+            self._set_fault(context.hooks.fault() or self._unbriefed())
             if context.gate.stopped or context.gate.fault:
                 self.actor.hold()
             elif context.manifest.tools:
@@ -191,6 +203,17 @@ class Engine:
             "storage_problem": "" if health.ok else health.sentence,
             "memory": self.knowledge.memory.stats(),
         }
+
+    def _await_briefing(self) -> None:
+        """A body that was away or frozen may have missed a stop. The space sends that before a briefing."""
+        self.space_session = ""
+        self._briefing_due = self.context.clock.now() + self._briefing_patience
+
+    def _unbriefed(self) -> str:
+        waits = (
+            self.context.in_space and not self.space_session and self.context.clock.now() < self._briefing_due
+        )
+        return "waiting to hear whether its space is stopped" if waits else ""
 
     def _set_fault(self, fault: str) -> None:
         gate = self.context.gate

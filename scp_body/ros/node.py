@@ -33,6 +33,8 @@ from scp_body.settings import BodySettings
 SPACE_NAME = "plexa"
 _NAMESAKE = f"{SPACE_NAME}_body"
 _UNCONTESTED = ("state", "events", "decisions", "manifest", "tool_calls", "invoke_tool")
+SPACE_PATIENCE = 4.0
+"""Seconds for which a real robot holds for its space's word. Fast DDS sends a lost message again after 3."""
 SLOWEST_TICK = 0.1
 """Seconds. Under use_sim_time the body ticks this often even while /clock stands still."""
 
@@ -88,7 +90,7 @@ class BodyNode(ManagedNode):
         undo.callback(lambda: link.send(replace(body.status(), leaving=True)))
         undo.callback(body.end_ticking)
         undo.callback(self._ticking.close)
-        body.connect(link.send)
+        body.connect(link.send, 0.0 if body.manifest.simulated else SPACE_PATIENCE)
         self._start_ticking(self.get_parameter("use_sim_time").value)
 
     def health(self) -> Health:
