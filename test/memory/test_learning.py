@@ -195,6 +195,7 @@ import random, sys, psutil
 from scp_body import AdaptiveMemory
 
 print("once")
+random.seed(0)
 memory = AdaptiveMemory()
 for _ in range(80):
     x = random.random()
