@@ -43,7 +43,10 @@ class Change(NamedTuple):
 
 
 class Query(NamedTuple):
-    """Which rows to read. `among` gives the cells that a column may hold."""
+    """Which rows to read. `among` gives the cells that a column may hold.
+
+    `containing` gives the digits that a column's stored text must have in it.
+    """
 
     table: Table
     among: Mapping[str, Sequence[Any]]
@@ -51,6 +54,7 @@ class Query(NamedTuple):
     limit: int | None = None
     offset: int = 0
     newest_first: bool = False
+    containing: Mapping[str, str] = {}
 
 
 class Backend(Protocol):

@@ -68,6 +68,9 @@ class SqlBackend(ABC):
     def _quote(self, text: str) -> str:
         """A string literal. No cell holds a NUL."""
 
+    def _make_durable(self) -> None:  # noqa: B027
+        """After a durable transaction, for a database whose commit has not seen to that."""
+
     def _usable(self, connection: Any) -> bool:
         return True
 
@@ -106,9 +109,12 @@ class SqlBackend(ABC):
                 connection.execute("COMMIT")
             else:
                 changes = list(changes)
-                begin = self._begin_write(durable=not all(c.table.is_log for c in changes), bulk=False)
+                durable = not all(change.table.is_log for change in changes)
+                begin = self._begin_write(durable=durable, bulk=False)
                 statements = itertools.chain.from_iterable(map(self._statements, changes))
                 self._run_script(connection, ";".join([begin, *statements, "COMMIT"]))
+                if durable:
+                    self._make_durable()
 
     def _statements(self, change: Change) -> Iterator[str]:
         table, rows = change.table, change.rows
@@ -161,6 +167,8 @@ class SqlBackend(ABC):
         ]
         if query.since is not None:
             conditions.append((f'"{query.table.time}" >= {self._mark}', query.since))
+        for name, text in query.containing.items():
+            conditions.append((f'CAST("{name}" AS TEXT) LIKE {self._mark}', f"%{text}%"))
         where = " AND ".join(condition for condition, _ in conditions) or "true"
         return f"FROM {query.table.name} WHERE {where}", [parameter for _, parameter in conditions]
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import errno
+import logging
 import math
+import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,11 +16,13 @@ from typing import Any
 from pydantic_core import to_json
 from sqlite_utils import Database
 
+from scp_body.clock import REAL_CLOCK
 from scp_body.storage import schema
 from scp_body.storage.backend import RefusedRowError, StorageError, UnusableStorageError
 from scp_body.storage.sql import SqlBackend
 from scp_body.storage.tables import Row, Table
 
+log = logging.getLogger(__name__)
 APPLICATION_ID = int.from_bytes(b"PLXA", "big")
 _TYPES = {"integer": "INTEGER", "json": "TEXT"}
 
@@ -50,6 +55,26 @@ class SqliteBackend(SqlBackend):
     def __init__(self, path: Path, keep_logs: int) -> None:
         super().__init__(str(path), keep_logs)
         self._path = path
+        self._sync_lock = threading.Lock()
+        self._sync_waits = False
+
+    def _make_durable(self) -> None:
+        """Sync beside the next writes. A disk can be slow at it, and a kill must not find them waiting."""
+        if not self._sync_waits:
+            self._sync_waits = True
+            REAL_CLOCK.spawn(self._sync, lambda _: None)
+
+    def _sync(self) -> None:
+        with self._sync_lock:
+            self._sync_waits = False
+            try:
+                # SQLite keeps no lock on this file, so closing it here takes none away.
+                with open(f"{self._path.resolve()}-wal", "rb") as journal:
+                    os.fsync(journal.fileno())
+            except FileNotFoundError:
+                pass  # The last connection has closed, and synced as it did.
+            except OSError as error:
+                log.warning("%s could not be synced to its disk: %s", self.location, error)
 
     def _connect(self) -> Database:
         self._prepare_path()
@@ -136,7 +161,7 @@ class SqliteBackend(SqlBackend):
     def _begin_write(self, *, durable: bool, bulk: bool) -> str:
         # Short waits, repeated: in a long one SQLite sleeps up to 100 ms at a time, and others get ahead.
         return (
-            f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}; PRAGMA busy_timeout = 3;"
+            f"PRAGMA synchronous = {'FULL' if bulk else 'NORMAL'}; PRAGMA busy_timeout = 3;"
             f" BEGIN IMMEDIATE; PRAGMA busy_timeout = {int(self.lock_wait * 1000)}"
         )
 

@@ -4,6 +4,7 @@ import random
 import re
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -198,3 +199,16 @@ def test_a_write_that_hangs_shows_in_health_and_is_rescued(postgres_url, opened,
         storage.put(lesson(1))
         storage.close()
     assert opened(postgres_url).ids(Lesson) == ["l1"]
+
+
+def test_lessons_are_written_while_a_slow_disk_syncs_and_are_then_synced_too(tmp_path, monkeypatch):
+    go_on, syncs, path = threading.Event(), [], tmp_path / "slow.db"
+    monkeypatch.setattr("os.fsync", lambda file: syncs.append(file) or go_on.wait(30))
+    with open_storage(path) as storage:
+        storage.put(lesson(1))
+        eventually(lambda: syncs)
+        storage.put(lesson(2))
+        storage.flush()
+        assert (sql(path, "SELECT count(*) FROM lessons"), len(syncs)) == ([(2,)], 1)
+        go_on.set()
+        eventually(lambda: len(syncs) == 2)
