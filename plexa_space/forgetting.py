@@ -47,7 +47,8 @@ def _twins_of(lessons: Sequence[Lesson], storage: Storage) -> Iterator[Lesson]:
         for lesson in lessons:
             if lesson.task == task:
                 originals[_outline(lesson.situation)].append(lesson)
-        ids = storage.ids(Lesson, task=task, newest_first=True)
+        ours = [lesson for alike in originals.values() for lesson in alike]
+        ids = storage.ids_like(ours[0]) if len(ours) == 1 else storage.ids(Lesson, task=task)
         for start in range(0, len(ids), PAGE):
             for each in storage.load(Lesson, ids=ids[start : start + PAGE]):
                 alike = originals.get(_outline(each.situation))

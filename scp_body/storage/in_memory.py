@@ -61,6 +61,8 @@ class InMemoryBackend:
         for name, cells in query.among.items():
             index, wanted = table.index[name], set(cells)
             found = [entry for entry in found if entry[1][index] in wanted]
+        for name, text in query.containing.items():
+            found = [entry for entry in found if text in entry[1][table.index[name]]]
         if query.since is not None and table.time:
             found = [entry for entry in found if entry[1][table.index[table.time]] >= query.since]
         return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,8 @@ from typing import Any, TypeVar
 
 from scp_body.clock import REAL_CLOCK, Clock
 from scp_body.errors import InputError, MissingExtraError
-from scp_body.records import Record
+from scp_body.records import Lesson, Record
+from scp_body.situation import flatten
 from scp_body.storage.backend import Backend, Change, Query, StorageError, UnusableStorageError
 from scp_body.storage.in_memory import InMemoryBackend
 from scp_body.storage.location import resolve
@@ -26,6 +28,7 @@ R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
+_FRACTION = re.compile(r"-?\d+\.0*([1-9]\d*)")
 KEEP_LOGS = 100_000
 KEEP_LOGS_IN_MEMORY = 10_000
 BACKLOG_BYTES = 256_000_000
@@ -164,7 +167,17 @@ class Storage:
 
     def ids(self, record_type: type[Record], **filters: Any) -> list[str]:
         """The ids of what `load` would give."""
-        query = build_query(record_type, **filters)
+        return self._ids(build_query(record_type, **filters))
+
+    def ids_like(self, lesson: Lesson) -> list[str]:
+        """The ids of all lessons of its task that may have its situation, and often of few others."""
+        # A fraction has one spelling, whereas 1.0 may be stored as 1.
+        spelled = (_FRACTION.fullmatch(repr(each)) for each in flatten(lesson.situation).values())
+        digits = max((fraction[1] for fraction in spelled if fraction), key=len, default="")
+        query = build_query(Lesson, task=lesson.task)._replace(containing={"situation": digits})
+        return self._ids(query)
+
+    def _ids(self, query: Query) -> list[str]:
         return self._read(
             query, lambda source: [row[0] for page in source.select(query, ["id"]) for row in page]
         )

@@ -251,3 +251,19 @@ def test_adopting_copies_once_in_either_direction_and_respects_removals(storage)
     storage.put(Removal("l2", "", "wrong there", 1.0))
     assert adopt(storage, "t", "u") == adopt(storage, "u", "t") == adopt(storage, "t", "t") == 0
     assert storage.ids(Lesson) == ["l1", "l2@u"]
+
+
+@settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.floats(allow_nan=False) | st.floats(-1e-3, 1e-3))
+def test_the_lessons_like_one_include_all_with_its_situation(storage, number):
+    one = lesson(1, situation={"pose": {"x": number}, "speed": 1.0})
+    storage.put(one)
+    storage.put(lesson(2, situation={"speed": 1, "pose": {"x": number}}))
+    assert set(storage.ids_like(one)) == {"l1", "l2"}
+
+
+def test_the_lessons_like_one_leave_most_others_out(storage):
+    lessons = [lesson(number, situation={"x": 1 / (number + 7.5)}) for number in range(50)]
+    for each in lessons:
+        storage.put(each)
+    assert storage.ids_like(lessons[3]) == ["l3"]
