@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import sys
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -18,6 +18,7 @@ UNCHECKED = frozenset({
     "dependentSchemas", "unevaluatedItems", "unevaluatedProperties",
 })  # fmt: skip
 """Keywords that restrict a value, and that `check_value` does not know."""
+_RANGE = frozenset({"type", "description", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"})
 _TYPES: dict[str, Callable[[Any], bool]] = {
     "number": lambda value: type(value) is float or (isinstance(value, Real) and not isinstance(value, bool)),
     "integer": lambda value: isinstance(value, Integral) and not isinstance(value, bool),
@@ -99,10 +100,18 @@ def check_value(schema: Schema | bool, value: Any, path: str, depth: int = 0) ->
     elif isinstance(value, Mapping):
         _check_fields(schema, value, path, depth + 1)
     elif isinstance(value, (list, tuple)):
-        leading = schema.get("prefixItems", ())
-        for index, item in enumerate(value):
-            wanted = leading[index] if index < len(leading) else schema.get("items", {})
-            check_value(wanted, item, f"{path}[{index}]", depth + 1)
+        leading, rest = schema.get("prefixItems", ()), schema.get("items", {})
+        for index in range(len(value)) if leading else _telling(value, rest):
+            wanted = leading[index] if index < len(leading) else rest
+            check_value(wanted, value[index], f"{path}[{index}]", depth + 1)
+
+
+def _telling(items: Sequence[Any], schema: Schema | bool) -> Iterable[int]:
+    """The places of the items to check. Among finite floats that need only be in range, two will do."""
+    in_range = isinstance(schema, Mapping) and schema.keys() <= _RANGE
+    if in_range and set(map(type, items)) == {float} and math.isfinite(sum(items)):
+        return items.index(min(items)), items.index(max(items))
+    return range(len(items))
 
 
 def _check_any(choices: Iterable[Schema], value: Any, path: str, depth: int) -> None:

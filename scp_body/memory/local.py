@@ -122,7 +122,7 @@ class LocalMemory:
                 auditor.due_at = auditor.served
             answer = entry.answer or entry.exact()
         auditor.served += 1
-        shelf.confidence += answer[1]
+        shelf.confidence += answer.confidence
         may_audit = auditor.served > auditor.due_at or options.exploration_rate
         if may_audit and on_audit and self._audits(answer):
             return on_audit(situation, answer)

@@ -65,7 +65,6 @@ class _View:
     """On its own a view has a table of its own. Given to a body, it brings its lessons and settings along."""
 
     EVENT = ""
-    NEAR_ONLY = False
 
     def __init__(
         self,
@@ -79,6 +78,7 @@ class _View:
         self.options = {key: value for key, value in options.items() if value is not None}
         Options(**self.options)
         self.features = tuple(features)
+        self._near_only = isinstance(self, PatternStore)
         self._lock: AbstractContextManager[Any] = threading.RLock()
         self._setup = (memory, check_budget(error_budget), clock, rng)
         self._joined: LocalMemory | None = None
@@ -91,8 +91,8 @@ class _View:
         """None means: ask the teacher, and `learn`. That is also how an audit is asked for."""
         with self._lock:
             memory = self._joined or self._open()
-            answer = memory.lookup(situation, memory.withhold, self.NEAR_ONLY)
-        return answer if answer is None or type(answer[0]) is str else answer.for_caller()
+            answer = memory.lookup(situation, self._withhold, self._near_only)
+        return answer if answer is None or type(answer.decision) is str else answer.for_caller()
 
     def learn(
         self,
@@ -183,7 +183,7 @@ class _View:
         if before := self._joined:
             _bring(before.lessons(), [before.evidence()], memory, lock)
             self.close()
-        self._joined, self._lock = memory, lock
+        self._joined, self._lock, self._withhold = memory, lock, memory.withhold
         memory.on_fail_out.append(self._emit)
 
     def _open(self) -> LocalMemory:
@@ -217,7 +217,6 @@ class PatternStore(_View):
     """
 
     EVENT = "pattern_invalidated"
-    NEAR_ONLY = True
 
     def __init__(
         self,

@@ -205,3 +205,11 @@ def test_a_choice_of_schemas_is_held_to():
     assert body.invoke_tool("go", x="slow") == "ran"
     with pytest.raises(RefusedError, match="at most 1"):
         body.invoke_tool("go", x=9)
+
+
+@pytest.mark.parametrize("odd", [1.5, -0.5, math.nan, math.inf, True, "0.5"])
+def test_one_bad_number_in_a_long_list_is_named(odd):
+    body = declared({"type": "array", "items": {"type": "number", "minimum": 0, "maximum": 1}})
+    assert body.invoke_tool("go", x=[0.5] * 300) == "ran"
+    with pytest.raises(RefusedError, match=r"x\[200\]"):
+        body.invoke_tool("go", x=[0.5] * 200 + [odd] + [0.25] * 99)
