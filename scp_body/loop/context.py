@@ -49,6 +49,8 @@ class Context:
     closed: bool = False
     resting: bool = False
     """Whether its ticking was ended, and has not begun again."""
+    unbriefed: bool = False
+    """Whether it holds for its space's word. Jobs for the tick then wait too."""
 
     def __post_init__(self) -> None:
         self._ids = itertools.count(1)
@@ -140,9 +142,10 @@ class Context:
 
     def end_ticking(self) -> None:
         self._ticking_until, self.resting = float("-inf"), True
+        self.unbriefed = False
 
     def run_waiting(self) -> None:
-        while self._for_tick:
+        while self._for_tick and not self.unbriefed:
             job, arguments = self._for_tick.popleft()
             try:
                 job(*arguments)

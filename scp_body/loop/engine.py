@@ -36,6 +36,7 @@ from scp_body.messages import (
 from scp_body.task import task_of
 from scp_body.tools import Tool
 
+UNBRIEFED = "waiting to hear whether its space is stopped"
 STATUS_EVERY = 0.2
 MAX_BACKLOG = 256
 """Events that may wait for the next tick to be decided on."""
@@ -73,12 +74,14 @@ class Engine:
             return
         if self._briefing_patience and not context.ticking:
             self._await_briefing()
-        context.begin_tick(context.clock.now())
+        context.begin_tick(now := context.clock.now())
+        if context.unbriefed and (self.space_session or now >= self._briefing_due or not context.in_space):
+            context.unbriefed = False
         if not self.knowledge.memory.running:
             self.knowledge.memory.running = True
         try:
             context.hooks.sense()
-            self._set_fault(context.hooks.fault() or self._unbriefed())
+            self._set_fault(context.hooks.fault() or (UNBRIEFED if context.unbriefed else ""))
             if context.gate.stopped or context.gate.fault:
                 self.actor.hold()
             elif context.manifest.tools:
@@ -170,7 +173,7 @@ class Engine:
         latched = context.gate.stopped
         context.gate.stopped = latched or ending.reason
         self.halt(ending)
-        context.closed = True
+        context.closed, context.unbriefed = True, False
         context.run_waiting()
         self.asker.abandon(ending)
         context.send(replace(self.status(), stopped=bool(latched)))
@@ -206,14 +209,8 @@ class Engine:
 
     def _await_briefing(self) -> None:
         """A body that was away or frozen may have missed a stop. The space sends that before a briefing."""
-        self.space_session = ""
+        self.space_session, self.context.unbriefed = "", self._briefing_patience > 0
         self._briefing_due = self.context.clock.now() + self._briefing_patience
-
-    def _unbriefed(self) -> str:
-        waits = (
-            self.context.in_space and not self.space_session and self.context.clock.now() < self._briefing_due
-        )
-        return "waiting to hear whether its space is stopped" if waits else ""
 
     def _set_fault(self, fault: str) -> None:
         gate = self.context.gate

@@ -117,7 +117,7 @@ def test_the_watchdog_follows_a_remapping_leaves_a_living_body_alone_and_acts_as
     watchdog = lab.node(WATCHDOG)
     body = lab.node(BODY, scenario(tmp_path, CART), "tick_hz:=2", ros=("-r", "wheels:=cmd_vel"))
     wait_for(lambda: guarded(lab, "cmd_vel"), "the watchdog")
-    wait_for(lambda: lab.call(InvokeTool, "cart/invoke_tool", tool="go").success, "it to do without a space")
+    assert lab.call(InvokeTool, "cart/invoke_tool", tool="go").success
     wheels.reach(1)
     commands.clear()
     wait_for(lambda: len(commands) >= 5)

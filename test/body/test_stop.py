@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from support.bench import FAST, Rover
+from support.bench import FAST, SLOW, Rover
 
 from scp_body.clock import SteppedClock
 from scp_body.messages import Briefing, Status, Stop
@@ -86,3 +86,17 @@ def test_a_body_that_hears_of_no_space_goes_on_with_what_it_knows(skilled):
     assert "space" in body.stats()["fault"]
     tick_for(body, 0.3)
     assert body.moves[-1] == FAST
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_call_that_comes_before_the_briefing_waits_for_it(skilled, stopped):
+    body, _ = skilled
+    tick_for(body, 0.1)
+    result = body.submit(SLOW)
+    tick_for(body, 1)
+    assert not result.done()
+    if stopped:
+        body.receive(Stop(body.name, True, "the space is stopped"))
+    body.receive(Briefing(body.name, "space", "", False))
+    tick_for(body, 0.1)
+    assert (result.result(0).ok, SLOW in body.moves) == (not stopped, not stopped)
