@@ -26,8 +26,6 @@ LISTEN_AFTER = 1.2
 WATCHDOG_TIME = 1.0
 """Seconds that a watchdog gets to stop the robot, after the last body has died."""
 MAX_RESTARTS = 3
-NEWCOMER_FOR = 1.0
-"""Seconds into a run, during which it gives way to another space of the same name."""
 
 
 class RunError(Exception):
@@ -50,7 +48,8 @@ class Runner:
         self._restarts = 0
         self._goal = plan.scenario.goal
         self._began: float | None = None if plan.named("space") and plan.named("body") else time.monotonic()
-        self._shown = 0.0
+        self._shown = self._space_began = 0.0
+        self._launched = time.monotonic()
 
     def run(self, seconds: float | None) -> None:
         """Return, with every process gone, after `seconds`, a signal or the world's end. Raises RunError."""
@@ -71,8 +70,7 @@ class Runner:
 
     def _watch(self, seconds: float) -> None:
         """ROS is imported only now, while the nodes are already starting."""
-        launched = time.monotonic()
-        while time.monotonic() < launched + LISTEN_AFTER and not self._ended:
+        while time.monotonic() < self._launched + LISTEN_AFTER and not self._ended:
             time.sleep(0.05)
         from scp_msgs.msg import Stats
 
@@ -82,16 +80,16 @@ class Runner:
         reports: deque[Any] = deque()
         with onlooker("run") as (node, executor):
             node.create_subscription(Stats, f"{self._plan.space}/stats", lambda it: reports.append(it), NEWS)
-            while not (self._ended or self._is_over(launched, seconds)):
+            while not (self._ended or self._is_over(seconds)):
                 executor.spin_once(0.1)
                 while reports:
                     self._hear(reports.popleft())
                 self._tend()
 
-    def _is_over(self, launched: float, seconds: float) -> bool:
+    def _is_over(self, seconds: float) -> bool:
         """Whether the time is up. Raises RunError if the run cannot begin."""
         now = time.monotonic()
-        if self._began is None and now - launched > START_WITHIN:
+        if self._began is None and now - self._launched > START_WITHIN:
             raise RunError(f"not every body joined the space within {START_WITHIN:g} s")
         if self._crowded:
             raise RunError(
@@ -105,8 +103,10 @@ class Runner:
         stats = json.loads(report.json)
         spaces = [child.pid for process, child in self._supervisor.running.items() if process.role == "space"]
         if spaces and stats["pid"] not in spaces:
-            self._crowded = self._shown < NEWCOMER_FOR and not self._restarts
+            # Of two spaces of one name the younger gives way, however late it hears of the other.
+            self._crowded |= stats["uptime"] > time.monotonic() - (self._space_began or self._launched)
             return
+        self._space_began = self._space_began or time.monotonic() - stats["uptime"]
         self._goal = stats["goal"]
         ticking = {name for name, figures in stats["bodies"].items() if figures.get("ticks")}
         if self._began is None and ticking.issuperset(self._plan.named("body")):

@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 import os
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -48,6 +49,7 @@ class SpaceNode(ManagedNode):
 
     def __init__(self, open_space: Callable[[], Space]) -> None:
         super().__init__("plexa")
+        self._began = time.monotonic()
         self._open_space = open_space
         self._remotes: Remotes | None = None
         self._world: Any = None
@@ -159,7 +161,7 @@ class SpaceNode(ManagedNode):
             cost=math.nan if brain.get("cost") is None else float(brain["cost"]),
             bodies=list(bodies),
             per_body=list(map(to_counters, bodies.values())),
-            json=to_json(stats | {"pid": os.getpid()}),
+            json=to_json(stats | {"pid": os.getpid(), "uptime": time.monotonic() - self._began}),
         )
         self._stats.publish(report)
 
