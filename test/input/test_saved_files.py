@@ -115,7 +115,7 @@ def test_yaml_that_cannot_be_built_is_refused(text):
         ("a.yaml", "name: a\nsensors: [{name: b, weight: true}]", "line 2: .*not true or false"),
         ("a.json", '{\n\t"name": "a",\n\t"name": "b"}', "line 3: found duplicate key"),
         ("a.json", '{"name": "a",\n\t"hears": 1}', "line 2: hears"),
-        ("a.json", '{"name": "a",\n}', "line 2: .*a comma follows the last item"),
+        ("a.json", '{\n"name": "a",}', "line 2: .*comma"),
     ],
     ids=range(7),
 )

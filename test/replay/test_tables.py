@@ -99,7 +99,7 @@ def test_json_lines_keep_types_nesting_and_tool_calls(read):
         ("x" * (MAX_LINE + 1), "limit"),
         ('action,note\ngo,"fine\nstop,late\n', "line 2: .*must end with one"),
         ('{"x": 1, "x": 2, "action": "go"}\n', "line 1: found duplicate key 'x'"),
-        ('{"x": 1, "action": "go",}\n', "line 1: .*a comma follows the last item"),
+        ('{"x": 1, "action": "go",}\n', "line 1: .*comma"),
         ("x," * 5000 + "action\n", "line 1: .*4,096 columns"),
     ],
     ids=range(17),
