@@ -197,7 +197,7 @@ def kills(run: Run) -> None:
     """It comes first, while there are no threads to fork."""
     with open_storage(run.folder / "first.db"):
         pass  # So that forked learners have SQLite's modules, and start at once.
-    counts = {False: run.pick(100, 2), True: run.pick(30, 2)}
+    counts = {False: run.pick(200, 2), True: run.pick(50, 2)}
     table(
         "A learner that gets `kill -9` at a random moment.",
         ("Main thread", "Sound afterwards", "Lessons over 100 ms old", "Lost", "Oldest unwritten, ms"),
