@@ -14,7 +14,17 @@ from support.stored import ONE_OF_EACH, contents, lesson, outcome
 from scp_body.clock import SteppedClock
 from scp_body.decision import ToolCall
 from scp_body.errors import InputError
-from scp_body.records import Flag, Lesson, Outcome, Removal, Spend, StoredRule, Task, TrailEntry
+from scp_body.records import (
+    Flag,
+    Lesson,
+    Outcome,
+    Removal,
+    Spend,
+    StoredEvidence,
+    StoredRule,
+    Task,
+    TrailEntry,
+)
 from scp_body.storage import StorageError, adopt
 
 VALUES = st.recursive(
@@ -267,3 +277,11 @@ def test_the_lessons_like_one_leave_most_others_out(storage):
     for each in lessons:
         storage.put(each)
     assert storage.ids_like(lessons[3]) == ["l3"]
+
+
+def test_adopting_leaves_out_what_the_teacher_has_changed_its_mind_about(storage):
+    for record in (lesson(1), lesson(2, decision="right"), lesson(3, origin="human"), lesson(9)):
+        storage.put(record)
+    storage.put(StoredEvidence("t/cart", "t", "cart", 9.0, {"changes": {"left": 5.0}}))
+    adopt(storage, "t", "u")
+    assert storage.ids(Lesson, task="u") == ["l2@u", "l3@u", "l9@u"]
