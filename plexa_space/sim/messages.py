@@ -9,7 +9,6 @@ from typing import Any
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 LASER_SCAN = "sensor_msgs/msg/LaserScan"
-IMU = "sensor_msgs/msg/Imu"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TWIST = "geometry_msgs/msg/Twist"
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
