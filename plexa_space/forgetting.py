@@ -43,11 +43,10 @@ def _twins_of(lessons: Sequence[Lesson], storage: Storage) -> Iterator[Lesson]:
     """
     given = {lesson.id for lesson in lessons}
     for task in {lesson.task for lesson in lessons}:
+        ours = [lesson for lesson in lessons if lesson.task == task]
         originals = defaultdict(list)
-        for lesson in lessons:
-            if lesson.task == task:
-                originals[_outline(lesson.situation)].append(lesson)
-        ours = [lesson for alike in originals.values() for lesson in alike]
+        for lesson in ours:
+            originals[_outline(lesson.situation)].append(lesson)
         ids = storage.ids_like(ours[0]) if len(ours) == 1 else storage.ids(Lesson, task=task)
         for start in range(0, len(ids), PAGE):
             for each in storage.load(Lesson, ids=ids[start : start + PAGE]):
