@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from support.bench import FAST, SLOW, Rover
+from support.bench import FAST, SLOW, Rover, Stuck
 
 from scp_body.clock import SteppedClock
 from scp_body.messages import Briefing, Status, Stop
@@ -11,23 +11,13 @@ from scp_body.messages import Briefing, Status, Stop
 
 def test_a_stop_outlives_a_restart_though_the_tick_hung(tmp_path, monkeypatch):
     monkeypatch.setattr("scp_body.base.HUNG_AFTER", 0.05)
-    hanging, go_on = threading.Event(), threading.Event()
-
-    class Stuck(Rover):
-        def sense(self):
-            hanging.set()
-            go_on.wait(30)
-
     body = Stuck(memory=tmp_path / "stuck.db")
-    ticking = threading.Thread(target=body.tick)
-    ticking.start()
-    assert hanging.wait(30)
+    body.hang()
     body.receive(Stop(body.name, True, "it is stuck"))
     body.close()
     with Stuck(memory=tmp_path / "stuck.db") as second:
         reason = second.stats()["stopped"]
-    go_on.set()
-    ticking.join(30)
+    body.go_on()
     assert reason == "it is stuck"
 
 

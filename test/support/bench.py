@@ -1,5 +1,6 @@
 """A small body, and a space around it in lockstep."""
 
+import threading
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -51,6 +52,24 @@ class Rover(SCPBody):
     @property
     def refusals(self):
         return [decided.refusal.code for decided in self.decided if decided.refusal]
+
+
+class Stuck(Rover):
+    """Its tick hangs, from `hang` until `go_on`."""
+
+    def hang(self):
+        self._hanging, self._free = threading.Event(), threading.Event()
+        self._ticking = threading.Thread(target=self.tick)
+        self._ticking.start()
+        assert self._hanging.wait(30)
+
+    def go_on(self):
+        self._free.set()
+        self._ticking.join(30)
+
+    def sense(self):
+        self._hanging.set()
+        self._free.wait(30)
 
 
 class Bench:
